@@ -6,6 +6,7 @@ use mendbench_automata::ir::{Comparison, Expr, Local, Loop, Operator, SiteId};
 use super::Emitter;
 use crate::error::RunErrorKind;
 use crate::native::tape::{Label, Register, Type, Unary, Value};
+use crate::plan::Variant;
 use crate::plan::cells::{Draws, FUEL};
 
 impl Emitter<'_> {
@@ -36,26 +37,40 @@ impl Emitter<'_> {
                 self.compare(condition, Comparison::Equal, 0)
             }
             Expr::All(_) | Expr::Any(_) => self.choose(expr, &Expr::Int(1), &Expr::Int(0)),
-            Expr::Arithmetic(operator, left, right) => self.arithmetic(*operator, left, right),
+            Expr::Arithmetic(operator, left, right) => {
+                let [left, right] = self.operands(expr, [left, right]);
+                self.arithmetic(*operator, left, right)
+            }
             Expr::Compare(comparison, left, right) => {
-                let (left, right) = (self.value(left), self.value(right));
+                let [left, right] = self.operands(expr, [left, right]);
                 self.compare(left, *comparison, right)
             }
-            Expr::ToReal(value) => self.converted(Unary::ToReal, value),
-            Expr::Truncate(value) => self.converted(Unary::Truncate, value),
+            Expr::ToReal(value) => {
+                let value = self.value(value);
+                self.unary(Unary::ToReal, value)
+            }
+            Expr::Truncate(value) => {
+                let [value] = self.operands(expr, [value]);
+                self.unary(Unary::Truncate, value)
+            }
             Expr::Choose(condition, then, otherwise) => self.choose(condition, then, otherwise),
             Expr::InRange { value, low, high, site } => self.in_range(value, *low, *high, *site),
             Expr::NonZero(value, site) => self.non_zero(value, *site),
-            Expr::Math(function, arguments) => match (function.name, self.reals(arguments)) {
-                ("fabs", [value, ..]) => self.unary(Unary::Absolute, value),
-                ("sqrt", [value, ..]) => self.unary(Unary::SquareRoot, value),
-                (_, arguments) => self.call_math(function, arguments),
-            },
+            Expr::Math(function, arguments) => {
+                let arguments = self.reals(arguments);
+                self.note_operands(expr, &arguments);
+                match function.name {
+                    "fabs" => self.unary(Unary::Absolute, arguments[0]),
+                    "sqrt" => self.unary(Unary::SquareRoot, arguments[0]),
+                    _ => self.call_math(function, arguments),
+                }
+            }
             Expr::Random(distribution, parameters, site) => self.random(*distribution, parameters, *site),
             Expr::Call { function, arguments, real } => {
                 let arguments: Vec<_> = arguments.iter().map(|argument| self.value(argument)).collect();
-                self.called.insert((*function, self.lists_changes));
-                self.checked_call(Type::of(*real), self.function_entry(*function, self.lists_changes), &arguments)
+                let variant = self.variant_for(expr);
+                self.called.insert((*function, variant));
+                self.checked_call(Type::of(*real), self.function_entry(*function, variant), &arguments)
             }
             Expr::Loop(_) | Expr::Break | Expr::Continue | Expr::Return(_) => {
                 self.control(expr);
@@ -101,13 +116,23 @@ impl Emitter<'_> {
         self.set(register, value);
     }
 
-    fn converted(&mut self, conversion: Unary, value: &Expr) -> Value {
-        let value = self.value(value);
-        self.unary(conversion, value)
+    fn operands<const N: usize>(&mut self, expr: &Expr, operands: [&Expr; N]) -> [Value; N] {
+        let values = operands.map(|operand| self.value(operand));
+        self.note_operands(expr, &values);
+        values
     }
 
-    fn arithmetic(&mut self, operator: Operator, left: &Expr, right: &Expr) -> Value {
-        let (left, right) = (self.value(left), self.value(right));
+    fn variant_for(&self, call: &Expr) -> Variant {
+        if self.is_noted(call) {
+            Variant::NotesInnerValues
+        } else if self.lists_changes {
+            Variant::ListsChanges
+        } else {
+            Variant::Plain
+        }
+    }
+
+    fn arithmetic(&mut self, operator: Operator, left: Value, right: Value) -> Value {
         if operator != Operator::Divide || left.of_type() == Type::Real {
             return self.binary(operator, left, right);
         }

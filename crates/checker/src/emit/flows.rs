@@ -2,7 +2,7 @@
 
 use mendbench_automata::ir::{Comparison, Expr};
 
-use super::Emitter;
+use super::{Emitter, Noting};
 use crate::error::RunErrorKind;
 use crate::native::tape::{Unary, Value};
 use crate::plan::cells::TOLERANCE;
@@ -32,8 +32,9 @@ impl Emitter<'_> {
         Value::Int(0)
     }
 
-    /// Writes the derivative of each integrated clock.
+    /// Writes the derivative of each integrated clock, and notes the values that it was worked out from.
     pub(super) fn derive(&mut self) -> Value {
+        self.noting = Noting::Timed;
         for (number, clock) in self.plan.clocks.integrated.iter().enumerate() {
             let rate = self.current_rate(clock);
             self.tape.store(self.plan.layout.derivatives + number, rate);

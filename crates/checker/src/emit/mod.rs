@@ -10,6 +10,7 @@ mod edges;
 mod expressions;
 mod flows;
 mod fusion;
+mod inner_values;
 mod memory;
 mod monitor;
 mod pools;
@@ -22,10 +23,11 @@ use std::ops::{Deref, DerefMut};
 use mendbench_automata::footprint::Analysis;
 use mendbench_automata::ir::{Comparison, Expr, Local, Operator, SiteId};
 
+use self::inner_values::Noting;
 use crate::error::RunErrorKind;
 use crate::native::tape::{Address, Label, Register, Tape, Type, Value};
-use crate::plan::Plan;
 use crate::plan::cells::{FAILED, FAULT, FAULT_PROCESS, FAULT_SITE, FAULT_VALUE};
+use crate::plan::{Plan, Variant};
 
 /// Stands for the process at fault when that is the query.
 const QUERY: usize = u32::MAX as usize;
@@ -64,8 +66,8 @@ pub(crate) fn routines(plan: &Plan) -> Vec<(usize, Tape)> {
         Value::Int(0)
     });
     // A function calls only those declared before it, so going backwards finds all that are needed.
-    while let Some((function, lists_changes)) = emitter.called.pop_last() {
-        emitter.function(function, lists_changes);
+    while let Some((function, variant)) = emitter.called.pop_last() {
+        emitter.function(function, variant);
     }
     emitter.finished
 }
@@ -83,14 +85,17 @@ struct Emitter<'a> {
     plan: &'a Plan,
     analysis: Analysis<'a>,
     finished: Vec<(usize, Tape)>,
-    /// The functions that are called and not yet written, each with its `lists_changes`.
-    called: BTreeSet<(usize, bool)>,
+    /// The functions that are called and not yet written.
+    called: BTreeSet<(usize, Variant)>,
     tape: Tape,
     locals: HashMap<Local, Register>,
     /// For each enclosing loop, where `continue` and `break` go.
     loops: Vec<(Label, Label)>,
     /// Whether stores add the cells that they change to the list of changes.
     lists_changes: bool,
+    noting: Noting,
+    /// How many expressions have had an inner value noted.
+    noted_places: usize,
     /// The process to blame for an error here.
     actor: Option<usize>,
     exits: Vec<(Option<usize>, Label)>,
@@ -122,6 +127,8 @@ impl<'a> Emitter<'a> {
             locals: HashMap::new(),
             loops: Vec::new(),
             lists_changes: true,
+            noting: Noting::None,
+            noted_places: 0,
             actor: None,
             exits: Vec::new(),
             failures: Vec::new(),
@@ -135,11 +142,13 @@ impl<'a> Emitter<'a> {
         self.close(entry, result);
     }
 
-    fn function(&mut self, number: usize, lists_changes: bool) {
+    fn function(&mut self, number: usize, variant: Variant) {
         let function = &self.plan.network.functions[number];
         let parameters = function.parameters.iter().map(|local| Type::of(local.real)).collect();
         self.tape = Tape::new(parameters, Type::of(function.returns_real));
-        (self.actor, self.lists_changes) = (None, lists_changes);
+        self.actor = None;
+        self.lists_changes = variant != Variant::Plain;
+        self.noting = if variant == Variant::NotesInnerValues { Noting::All } else { Noting::None };
         for (position, &local) in function.parameters.iter().enumerate() {
             let value = self.parameter(position);
             self.set_local(local, value);
@@ -149,11 +158,11 @@ impl<'a> Emitter<'a> {
             self.burn_fuel(function.site);
         }
         let result = self.value(&function.body);
-        self.close(self.function_entry(number, lists_changes), result);
+        self.close(self.function_entry(number, variant), result);
     }
 
-    fn function_entry(&self, function: usize, lists_changes: bool) -> usize {
-        self.plan.layout.functions + 4 * function + 2 * usize::from(lists_changes)
+    fn function_entry(&self, function: usize, variant: Variant) -> usize {
+        self.plan.layout.functions + 2 * (Variant::COUNT * function + variant as usize)
     }
 
     fn close(&mut self, entry: usize, result: Value) {
@@ -176,6 +185,7 @@ impl<'a> Emitter<'a> {
             self.finish(result);
         }
         self.locals.clear();
+        self.noting = Noting::None;
         let tape = std::mem::replace(&mut self.tape, Tape::new(Vec::new(), Type::Int));
         self.finished.push((entry, tape));
     }

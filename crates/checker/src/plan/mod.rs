@@ -2,6 +2,7 @@
 
 pub(crate) mod cells;
 pub(crate) mod clocks;
+pub(crate) mod inner_values;
 mod pieces;
 pub(crate) mod race;
 mod table;
@@ -15,6 +16,7 @@ use mendbench_automata::query::Bound;
 
 use self::cells::{COMMITTED, EXTREME, HEADER, NEVER, STOP, just_after};
 use self::clocks::Clocks;
+use self::inner_values::InnerValues;
 use self::race::{Race, Waiting};
 use self::table::Table;
 use self::watchers::Watcher;
@@ -44,6 +46,19 @@ pub(crate) struct Plan {
     pub layout: Layout,
 }
 
+/// The forms in which a function is compiled.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Variant {
+    Plain,
+    ListsChanges,
+    /// Within a rate. It also lists its changes.
+    NotesInnerValues,
+}
+
+impl Variant {
+    pub const COUNT: usize = 3;
+}
+
 /// Where the engine's own lists start, after the model's cells. An entry takes two cells.
 pub(crate) struct Layout {
     /// The key of each slot.
@@ -63,6 +78,7 @@ pub(crate) struct Layout {
     pub armed: usize,
     pub changes: usize,
     pub derivatives: usize,
+    pub inner_values: InnerValues,
     /// Zero, or the deadline for the curved location that is about to be scheduled.
     pub forecast: usize,
     /// The entries of each location's routines. Only a curved one has `prospect`.
@@ -73,7 +89,7 @@ pub(crate) struct Layout {
     /// The entries of each edge that synchronises. Only a fused edge has `conclude`.
     pub apply: usize,
     pub conclude: usize,
-    /// Two entries for each function: one that lists its changes, and one that does not.
+    /// For each function, an entry for each [`Variant`].
     pub functions: usize,
     pub rates: usize,
     pub setup: usize,
@@ -210,6 +226,7 @@ impl Layout {
             // The list is written one beyond its end before it is known whether the cell has changed.
             changes: take(network.image.len() + 1),
             derivatives: take(clocks.integrated.len()),
+            inner_values: InnerValues::new(clocks, &mut take),
             forecast: take(1),
             prospect: take(if clocks.integrated.is_empty() { 0 } else { 2 * locations }),
             schedule: take(2 * locations),
@@ -217,7 +234,7 @@ impl Layout {
             listen: take(2 * locations),
             apply: take(2 * edges),
             conclude: take(2 * edges),
-            functions: take(4 * network.functions.len()),
+            functions: take(2 * Variant::COUNT * network.functions.len()),
             rates: take(2 * clocks.piecewise.len()),
             setup: take(2),
             derive: take(2),

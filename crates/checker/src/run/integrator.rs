@@ -4,13 +4,17 @@
 //! invariants and queries then see straight lines, and find their crossings as they do for any
 //! clock. The step is chosen to keep the chord close to the curve, which is a stricter demand than
 //! the accuracy of the method at the step's end.
+//!
+//! A step also ends just before a rate changes its form, and the next, very short, takes it across.
 
 use mendbench_automata::query::Bound;
 
+use super::survey::{Lengths, Survey};
 use super::{Fallible, State};
 use crate::error::RunErrorKind;
 use crate::plan::Plan;
 use crate::plan::cells::{FAULT_VALUE, NOW};
+use crate::plan::inner_values::STAGES;
 
 /// How far a chord may lie from the curve, relative to the largest value of its clock so far.
 const CHORD_TOLERANCE: f64 = 1e-5;
@@ -22,6 +26,16 @@ const SHORTEST_STEP: f64 = 1e-10;
 const TICK: f64 = 0.01;
 /// Under a time bound, the spacing grows to this share of the time so far.
 const TICK_GROWTH: f64 = 1e-5;
+/// The values inside a rate are followed down to this share of that spacing.
+const FINEST_SHARE: f64 = 0.01;
+
+/// Why a step is shorter than its accuracy calls for.
+#[derive(Clone, Copy, PartialEq)]
+enum Cut {
+    AtCrossing,
+    /// To follow a value inside a rate.
+    ToFollow,
+}
 
 #[derive(Clone)]
 pub(super) struct Integrator {
@@ -29,11 +43,18 @@ pub(super) struct Integrator {
     starts: Vec<f64>,
     scales: Vec<f64>,
     /// The derivatives at the four stages.
-    stages: [Vec<f64>; 4],
+    stages: [Vec<f64>; STAGES],
+    /// For each stage, the cell after the last of its inner values.
+    list_ends: [usize; STAGES],
     step: f64,
     longest_step: f64,
     /// The share of the time so far that a step may take, if that is longer.
     growth: f64,
+    /// The spacing of looks at the start of a run, and its share of the time so far.
+    tick: f64,
+    tick_growth: f64,
+    /// How close to a crossing a step ends, in shortest steps. It grows until the crossing has been passed.
+    margin: f64,
 }
 
 impl Integrator {
@@ -42,20 +63,21 @@ impl Integrator {
             Bound::Time(limit) if limit > 0.0 => Some(limit),
             _ => None,
         };
-        let longest_step = match (horizon, plan.needs_ticks) {
-            (Some(horizon), true) => TICK.min(horizon / 1000.0),
-            (Some(horizon), false) => horizon / 100.0,
-            (None, true) => TICK,
-            (None, false) => 1.0 / TICK,
-        };
+        let tick = horizon.map_or(TICK, |horizon| TICK.min(horizon / 1000.0));
+        let tick_growth = if horizon.is_some() { TICK_GROWTH } else { 0.0 };
+        let longest_step = if plan.needs_ticks { tick } else { horizon.map_or(1.0 / TICK, |horizon| horizon / 100.0) };
         let zeros = vec![0.0; plan.clocks.integrated.len()];
         Self {
             starts: zeros.clone(),
             stages: std::array::from_fn(|_| zeros.clone()),
             scales: zeros,
+            list_ends: [0; STAGES],
             step: 0.0,
             longest_step,
-            growth: if horizon.is_some() { TICK_GROWTH } else { 0.0 },
+            growth: tick_growth,
+            tick,
+            tick_growth,
+            margin: 1.0,
         }
     }
 
@@ -67,6 +89,18 @@ impl Integrator {
     pub fn reset(&mut self) {
         self.scales.fill(LEAST_SCALE);
         self.step = self.longest_step.min(TICK);
+        self.margin = 1.0;
+    }
+
+    fn shortest_step(&self, time: f64) -> f64 {
+        SHORTEST_STEP * time.max(TICK.min(self.longest_step))
+    }
+
+    /// The step that leads up to a crossing, or from close by across it. `None` if `step` is that one.
+    fn step_for_crossing(&self, now: f64, step: f64, crossing: f64) -> Option<f64> {
+        let margin = self.margin * self.shortest_step(now + crossing);
+        let cut = if crossing > 2.0 * margin { crossing - margin } else { crossing + margin };
+        (step > 3.0 * margin).then_some(cut)
     }
 
     /// The worst distance of a chord from its curve, as a share of what is allowed.
@@ -113,20 +147,53 @@ impl State {
 
     /// Tries steps until one is accurate enough, leaving its stages in the integrator.
     fn find_step(&mut self, plan: &Plan, now: f64) -> Fallible<f64> {
-        let shortest = SHORTEST_STEP * now.max(TICK.min(self.integrator.longest_step));
+        let shortest = self.integrator.shortest_step(now);
         let longest = self.integrator.longest_step.max(self.integrator.growth * now);
         self.evaluate_stage(plan, 0, now, 0.0)?;
+        let mut step = self.integrator.step.max(shortest);
+        let mut cut = None;
         loop {
-            let step = self.integrator.step.max(shortest);
             for (stage, share) in [(1, 0.5), (2, 0.5), (3, 1.0)] {
                 self.evaluate_stage(plan, stage, now, share * step)?;
             }
-            let excess = self.integrator.excess(step);
-            self.integrator.step = (step * (0.9 / excess.sqrt()).clamp(0.1, 4.0)).min(longest);
-            if excess <= 1.0 || step <= shortest {
+            let survey = self.survey(plan, now, step);
+            let integrator = &mut self.integrator;
+            let excess = integrator.excess(step);
+            let fitting = (step * (0.9 / excess.sqrt()).clamp(0.1, 4.0)).min(longest);
+            if let Some(close) = survey.crossing.and_then(|crossing| integrator.step_for_crossing(now, step, crossing))
+            {
+                // The crossing of a curved value can be misjudged again and again.
+                step = if cut == Some(Cut::AtCrossing) { close.min(0.9 * step) } else { close };
+                cut = Some(Cut::AtCrossing);
+            } else if excess > 1.0 && step > shortest {
+                step = fitting.max(shortest);
+                cut = None;
+            } else if let Some(shorter) = survey.shorter {
+                step = shorter;
+                cut = Some(Cut::ToFollow);
+            } else {
+                // A step that was cut short says nothing about the length of the next.
+                if cut.is_none() {
+                    integrator.step = fitting;
+                }
+                let is_short_of_crossing = cut == Some(Cut::AtCrossing) && survey.crossing.is_none();
+                integrator.margin = if is_short_of_crossing { 2.0 * integrator.margin } else { 1.0 };
                 return Ok(step);
             }
         }
+    }
+
+    fn survey(&self, plan: &Plan, now: f64, step: f64) -> Survey {
+        let (layout, integrator) = (&plan.layout.inner_values, &self.integrator);
+        let lists: [_; STAGES] =
+            std::array::from_fn(|stage| &self.machine.cells[layout.list(stage)..integrator.list_ends[stage]]);
+        if lists[0].is_empty() {
+            return Survey::default();
+        }
+        let is_whole = lists.iter().all(|list| list.len() < layout.room);
+        let blind = integrator.tick.max(integrator.tick_growth * now);
+        let finest = (FINEST_SHARE * blind).max(integrator.shortest_step(now));
+        Survey::of(lists, is_whole, Lengths { step, blind, finest })
     }
 
     /// The derivatives at `now + ahead`, reached along those of the stage before.
@@ -138,7 +205,11 @@ impl State {
             cells[clock.cell] = (integrator.starts[number] + rise).to_bits();
             cells[clock.cell + 1] = 0_f64.to_bits();
         }
+        let lists = &plan.layout.inner_values;
+        cells[lists.cursor] = lists.list(stage) as u64;
+        cells[lists.stop] = (lists.list(stage) + lists.room) as u64;
         self.call(plan.layout.derive, 0)?;
+        self.integrator.list_ends[stage] = self.index(lists.cursor);
         let derivatives = &self.machine.cells[plan.layout.derivatives..];
         for (derivative, &bits) in self.integrator.stages[stage].iter_mut().zip(derivatives) {
             *derivative = f64::from_bits(bits);

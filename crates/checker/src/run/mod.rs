@@ -9,6 +9,7 @@ mod queue;
 mod settle;
 mod shared;
 mod step;
+mod survey;
 mod trace;
 mod trajectory;
 

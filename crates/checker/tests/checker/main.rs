@@ -5,6 +5,7 @@ mod errors;
 mod language;
 mod numerics;
 mod published;
+mod pulses;
 mod semantics;
 mod slips;
 mod statistics;

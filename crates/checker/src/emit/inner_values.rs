@@ -1,0 +1,98 @@
+//! Notes the values inside a rate that decide its form, for the integrator.
+
+use mendbench_automata::builtins::Math;
+use mendbench_automata::ir::{Expr, Operator};
+
+use super::Emitter;
+use crate::native::tape::{Address, Type, Unary, Value};
+use crate::plan::inner_values::Role;
+
+/// Which expressions have their inner values noted.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Noting {
+    None,
+    /// Those that may read a clock.
+    Timed,
+    /// In a function, any variable may have been given a clock's value.
+    All,
+}
+
+impl Emitter<'_> {
+    pub(super) fn is_noted(&self, expr: &Expr) -> bool {
+        match self.noting {
+            Noting::None => false,
+            Noting::Timed => self.plan.clocks.is_timed(expr) || expr.contains(&|part| matches!(part, Expr::Local(_))),
+            Noting::All => true,
+        }
+    }
+
+    /// Notes what matters about `expr`, whose operands have these values.
+    pub(super) fn note_operands(&mut self, expr: &Expr, operands: &[Value]) {
+        if operands[0].of_type() != Type::Real || !self.is_noted(expr) {
+            return;
+        }
+        match (expr, operands) {
+            (Expr::Compare(..) | Expr::Arithmetic(Operator::Minimum | Operator::Maximum, ..), &[left, right]) => {
+                self.note_gap(left, right);
+            }
+            (Expr::Arithmetic(Operator::Divide, _, divisor), &[_, value]) if self.is_noted(divisor) => {
+                self.note(Role::Switch, value);
+            }
+            (Expr::Truncate(_), &[value]) => self.note(Role::Stairs, value),
+            (Expr::Math(function, _), &[first, second, _]) => self.note_arguments(function, first, second),
+            _ => {}
+        }
+    }
+
+    fn note_arguments(&mut self, function: &Math, first: Value, second: Value) {
+        match function.name {
+            "fabs" | "sqrt" | "cbrt" | "ln" | "log" | "log10" | "log2" | "signbit" => self.note(Role::Switch, first),
+            "fmin" | "fmax" | "fdim" => self.note_gap(first, second),
+            "copysign" | "hypot" | "atan2" => {
+                self.note(Role::Switch, first);
+                self.note(Role::Switch, second);
+            }
+            "floor" | "ceil" | "trunc" => self.note(Role::Stairs, first),
+            "round" => {
+                let shifted = self.add(first, 0.5);
+                self.note(Role::Stairs, shifted);
+            }
+            "fmod" => {
+                let quotient = self.divide(first, second);
+                self.note(Role::Stairs, quotient);
+            }
+            "sin" | "cos" | "tan" => self.note(Role::Wave, first),
+            "pow" => {
+                self.note(Role::Switch, first);
+                // xʸ is exp(y ln x), and ln x is about x - 1 where a high power is neither tiny nor huge.
+                let size = self.unary(Unary::Absolute, first);
+                let logarithm = self.subtract(size, 1.0);
+                let exponent = self.multiply(second, logarithm);
+                self.note(Role::Ramp, exponent);
+            }
+            _ => self.note(Role::Ramp, first),
+        }
+    }
+
+    fn note_gap(&mut self, left: Value, right: Value) {
+        let gap = self.subtract(left, right);
+        self.note(Role::Switch, gap);
+    }
+
+    fn note(&mut self, role: Role, value: Value) {
+        if !matches!(value, Value::Computed(..)) {
+            return;
+        }
+        let lists = &self.plan.layout.inner_values;
+        let tag = role.tag(self.noted_places);
+        self.noted_places += 1;
+        let cursor = self.load(Type::Int, lists.cursor);
+        let entry = Address::indexed(0, cursor);
+        self.store(entry, tag);
+        self.store(entry.plus(1), value);
+        let next = self.add(cursor, 2);
+        let stop = self.load(Type::Int, lists.stop);
+        let next = self.minimum(next, stop);
+        self.store(lists.cursor, next);
+    }
+}

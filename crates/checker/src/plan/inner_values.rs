@@ -1,0 +1,63 @@
+//! The lists in which `derive` notes the values inside a rate that decide its form.
+//!
+//! A step looks at a rate three times, so it could pass over a short pulse. The values that make the pulse, such as
+//! the two sides of `t >= 5` or the argument of `exp`, change slowly, and tell the integrator where to look.
+
+use super::clocks::Clocks;
+
+/// The stages of a Runge-Kutta step. Each has a list.
+pub(crate) const STAGES: usize = 4;
+/// A list has room for this many values, and so many more for each clock.
+const ROOM: usize = 256;
+const ROOM_PER_CLOCK: usize = 32;
+
+/// How a rate depends on a value inside it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Role {
+    /// The rate jumps, bends or peaks where the value is zero.
+    Switch,
+    /// It jumps where the value is a whole number.
+    Stairs,
+    /// It swings with a period of 2π.
+    Wave,
+    /// It does most of its changing while the value is within a few units of zero, as `exp(-x)` and `tanh` do.
+    Ramp,
+}
+
+impl Role {
+    const ALL: [Self; 4] = [Self::Switch, Self::Stairs, Self::Wave, Self::Ramp];
+
+    /// What stands before a value in its list. `place` tells the expressions of a model apart.
+    pub fn tag(self, place: usize) -> usize {
+        place * Self::ALL.len() + self as usize
+    }
+
+    pub fn of_tag(tag: u64) -> Self {
+        Self::ALL[tag as usize % Self::ALL.len()]
+    }
+}
+
+/// Where the lists are. An entry is a tag and a value.
+pub(crate) struct InnerValues {
+    /// Holds the cell of the next entry.
+    pub cursor: usize,
+    /// Holds the cell at which the cursor stops. What is written there is lost.
+    pub stop: usize,
+    /// The cells of one list, without the lost entry.
+    pub room: usize,
+}
+
+impl InnerValues {
+    /// `take` reserves cells, and gives the first.
+    pub fn new(clocks: &Clocks, take: impl FnOnce(usize) -> usize) -> Self {
+        let count = clocks.integrated.len();
+        let room = if count == 0 { 0 } else { 2 * (ROOM + ROOM_PER_CLOCK * count) };
+        let cursor = take(2 + STAGES * (room + 2));
+        Self { cursor, stop: cursor + 1, room }
+    }
+
+    /// The first cell of a stage's list.
+    pub fn list(&self, stage: usize) -> usize {
+        self.cursor + 2 + stage * (self.room + 2)
+    }
+}
