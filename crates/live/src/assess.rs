@@ -5,7 +5,7 @@ use mendbench_stats::{
     interval::{mean, select_quantile},
 };
 
-use crate::record::{Effect, Ending, FaultRecord, Outage, RunRecord, Verdict};
+use crate::record::{Effect, Ending, FaultRecord, Outage, RunRecord, ServiceRecord, Verdict};
 
 /// An outage, with the position of its service.
 type Placed<'a> = (usize, &'a Outage);
@@ -71,10 +71,23 @@ pub fn measures(record: &RunRecord) -> Vec<(&'static str, f64)> {
     ]
 }
 
+/// The measure `availability.NAME` of each service.
+pub(crate) fn availability_by_service(record: &RunRecord) -> impl Iterator<Item = (String, f64)> {
+    record.services.iter().map(|service| (availability_name(&service.name), availability_of(service, record.duration)))
+}
+
+pub(crate) fn availability_name(service: &str) -> String {
+    format!("availability.{service}")
+}
+
 fn availability(record: &RunRecord) -> f64 {
-    let outages = record.services.iter().flat_map(|service| &service.outages);
-    let lost: f64 = outages.map(|outage| (outage.end().min(record.duration) - outage.from).max(0.0)).sum();
-    (1.0 - lost / (record.duration * record.services.len() as f64)).max(0.0)
+    let of_services: Vec<f64> = record.services.iter().map(|it| availability_of(it, record.duration)).collect();
+    mean(&of_services)
+}
+
+fn availability_of(service: &ServiceRecord, duration: f64) -> f64 {
+    let lost: f64 = service.outages.iter().map(|outage| (outage.end().min(duration) - outage.from).max(0.0)).sum();
+    (1.0 - lost / duration).max(0.0)
 }
 
 impl RunRecord {

@@ -5,6 +5,7 @@ mod guards;
 mod injection;
 mod outcome;
 mod replicas;
+mod rotation;
 mod system;
 
 use std::{

@@ -1,13 +1,16 @@
 //! The one HTTP client, for probes, load and actions.
 
-use std::sync::{Arc, LazyLock};
+use std::{
+    net::SocketAddr,
+    sync::{Arc, LazyLock},
+};
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use http_body_util::{BodyExt, Full};
 use hyper::{
     HeaderMap, Method, Request, Uri,
     body::Bytes,
-    header::{AUTHORIZATION, CONNECTION, HeaderName, HeaderValue, USER_AGENT},
+    header::{AUTHORIZATION, CONNECTION, HOST, HeaderName, HeaderValue, USER_AGENT},
 };
 use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
 use hyper_util::{
@@ -39,6 +42,7 @@ fn tls(roots: RootCertStore) -> ClientConfig {
 }
 
 /// A request with its variables filled in.
+#[derive(Clone)]
 pub(crate) struct Prepared {
     method: Method,
     uri: Uri,
@@ -104,6 +108,23 @@ pub(crate) struct Sender {
 }
 
 impl Sender {
+    /// If this request goes to `from`, the same one to another port there. The server sees no difference.
+    pub(crate) fn diverted(&self, from: SocketAddr, port: u16) -> Option<Sender> {
+        let mut request = self.request.clone();
+        let mut parts = request.uri.into_parts();
+        let authority = parts.authority?;
+        let usual_port = if parts.scheme.as_ref()?.as_str() == "https" { 443 } else { 80 };
+        let host = authority.host().trim_matches(['[', ']']);
+        let is_here = matches!(host, "localhost" | "127.0.0.1" | "::1") || host == from.ip().to_string();
+        if !is_here || authority.port_u16().unwrap_or(usual_port) != from.port() {
+            return None;
+        }
+        request.headers.entry(HOST).or_insert(authority.as_str().parse().ok()?);
+        parts.authority = format!("{}:{port}", authority.host()).parse().ok();
+        request.uri = Uri::from_parts(parts).ok()?;
+        Some(request.sender())
+    }
+
     /// Waits for the whole answer, and keeps its beginning.
     pub(crate) async fn send(&self) -> Result<Answer, Finding> {
         let mut request = Request::new(Full::new(self.request.body.clone()));

@@ -58,7 +58,10 @@ async fn carry_out(system: &System, index: usize, repair: &Repair) -> Result<()>
             context.act(action, &context.variables.with(OF_REPAIR, &service.name), service.is_own()).await
         }
         (_, None) => Err(Error("this service is only watched".into())),
-        (Repair::Restart, Some(target)) => target.restart().await,
+        (Repair::Restart, Some(target)) => {
+            let failing = system.rotations.get(&index).map(|rotation| rotation.failing()).unwrap_or_default();
+            target.restart_failing(&failing).await
+        }
         (Repair::Replace, Some(target)) => target.replace().await,
         (Repair::Scale(replicas), Some(target)) => target.scale(*replicas).await,
     }

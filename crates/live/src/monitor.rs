@@ -6,17 +6,16 @@ mod outages;
 use std::sync::{Arc, Mutex};
 
 use futures_util::{StreamExt, stream::FuturesOrdered};
-use mendbench_stats::Seconds;
 use serde::Serialize;
 use tokio::{
     sync::{mpsc, watch},
     task::JoinSet,
-    time::{Instant, MissedTickBehavior, interval_at, timeout},
+    time::{Instant, MissedTickBehavior, interval_at},
 };
 
 use self::outages::{Outages, Sample};
 use crate::{
-    probe::Sensor,
+    probe::{Sensor, sample_within},
     record::{Finding, Outage, Symptom},
     waiting::{Clock, lock, span},
 };
@@ -209,10 +208,7 @@ impl Monitor {
     /// The present state changes as soon as a sample is answered, while the record takes samples in their order.
     async fn sample(&self, service: usize, probe: usize, watch: &Watch) -> (Instant, Instant, Option<Finding>) {
         let started = Instant::now();
-        let finding = match timeout(span(watch.timeout), watch.sensor.sample()).await {
-            Ok(result) => result.err(),
-            Err(_) => Some(Finding::new(Symptom::Timeout, format!("no answer within {}", Seconds(watch.timeout)))),
-        };
+        let finding = sample_within(&*watch.sensor, watch.timeout).await.err();
         let answered = Instant::now();
         if lock(&self.board).update(service, probe, (started, answered), &finding) {
             self.changed.send_replace(());

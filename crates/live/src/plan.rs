@@ -75,6 +75,13 @@ pub(crate) struct Written {
 }
 
 impl Written {
+    /// Those of the Compose file come first.
+    pub(crate) fn service_names(&self) -> IndexSet<&str> {
+        let of_compose = self.compose.iter().flat_map(|file| file.services.keys()).map(String::as_str);
+        let listed = self.node.get("services").into_iter().flat_map(Node::entries).map(|(name, _)| name);
+        of_compose.chain(listed).collect()
+    }
+
     /// Whether a run, rather than the study, gives this name its value.
     pub(crate) fn is_of_run(&self, name: &str) -> bool {
         let is_secret = self.node.get("secrets").is_some_and(|secrets| secrets.get(name).is_some());

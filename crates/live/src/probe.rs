@@ -1,10 +1,13 @@
 //! Taking one sample of a probe.
 
+use std::net::SocketAddr;
+
 use async_trait::async_trait;
 use hyper::Method;
-use mendbench_stats::quantity::format_number;
+use mendbench_files::parameters_in;
+use mendbench_stats::{Seconds, quantity::format_number};
 use serde_json::Value;
-use tokio::net::TcpStream;
+use tokio::{net::TcpStream, time::timeout};
 
 use crate::{
     error::{Error, Result},
@@ -14,7 +17,8 @@ use crate::{
     programs,
     record::{Finding, Symptom},
     spec::{Check, Expectation, Probe, Words},
-    variables::{Variables, encoded},
+    variables::{PORT_PREFIX, Variables, encoded},
+    waiting::span,
 };
 
 /// Anything that the monitor can sample. Samples overlap while a service hangs, and the caller limits their time.
@@ -26,6 +30,12 @@ pub trait Sensor: Send + Sync {
     fn lag(&self) -> f64 {
         0.0
     }
+}
+
+/// Takes a sample, which fails if it has no answer within `seconds`.
+pub async fn sample_within(sensor: &dyn Sensor, seconds: f64) -> Result<(), Finding> {
+    let late = || Finding::new(Symptom::Timeout, format!("no answer within {}", Seconds(seconds)));
+    timeout(span(seconds), sensor.sample()).await.unwrap_or_else(|_| Err(late()))
 }
 
 /// A [`Probe`] with its variables filled in.
@@ -62,6 +72,23 @@ impl Prober {
             }
         };
         Ok(Prober { source, expectation: probe.expectation.clone(), variables: variables.clone() })
+    }
+
+    /// If this is a request to `from`, or a command that is given its port, the same probe of another port there.
+    pub(crate) fn diverted(&self, from: SocketAddr, port: u16) -> Option<Prober> {
+        let (source, variables) = match &self.source {
+            Source::Http(sender, status) => {
+                (Source::Http(sender.diverted(from, port)?, status.clone()), self.variables.clone())
+            }
+            Source::Command(words, tag) => {
+                let wanted = from.port().to_string();
+                let is_meant = |name: &&str| name.starts_with(PORT_PREFIX) && self.variables.get(name) == Some(&wanted);
+                let name = words.0.iter().flat_map(|word| parameters_in(word)).find(is_meant)?;
+                (Source::Command(words.clone(), tag.clone()), self.variables.with(name, port))
+            }
+            _ => return None,
+        };
+        Some(Prober { source, expectation: self.expectation.clone(), variables })
     }
 
     async fn read(&self) -> Result<(), Finding> {

@@ -81,6 +81,7 @@ impl State {
 }
 
 pub(crate) struct Proxy {
+    address: SocketAddr,
     state: watch::Sender<State>,
     turn: AtomicUsize,
 }
@@ -91,9 +92,43 @@ impl Proxy {
         let listener = bind(listen).await?;
         let address = listener.local_addr().attempt("listen")?;
         let state = watch::Sender::new(State { upstreams, ..State::default() });
-        let proxy = Arc::new(Proxy { state, turn: AtomicUsize::new(0) });
-        tokio::spawn(proxy.clone().serve(listener, address));
+        let proxy = Arc::new(Proxy { address, state, turn: AtomicUsize::new(0) });
+        tokio::spawn(proxy.clone().serve(listener));
         Ok(proxy)
+    }
+
+    pub(crate) fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// The upstreams that take turns now.
+    pub(crate) fn in_rotation(&self) -> Vec<String> {
+        self.state.borrow().usable().map(|(id, _)| id).collect()
+    }
+
+    /// Whether clients are kept from this upstream, since it is out of the rotation or refuses them.
+    pub(crate) async fn passes_over(&self, id: &str) -> bool {
+        const REFUSING: Duration = Duration::from_millis(100);
+        let Some((_, address)) = self.state.borrow().usable().find(|(other, _)| other == id) else { return true };
+        matches!(timeout(REFUSING, TcpStream::connect(address)).await, Ok(Err(_)))
+    }
+
+    /// Opens another port, which leads to this upstream alone, with its impairments.
+    pub(crate) async fn open_door(self: &Arc<Self>, id: &str) -> Result<u16> {
+        let action = "open a port for a replica";
+        let listener = TcpListener::bind((self.address.ip(), 0)).await.attempt(action)?;
+        let port = listener.local_addr().attempt(action)?.port();
+        let proxy = self.clone();
+        let id = id.to_owned();
+        tokio::spawn(async move {
+            loop {
+                match listener.accept().await {
+                    Ok((client, _)) => drop(tokio::spawn(proxy.clone().carry(client, Some(id.clone())))),
+                    Err(_) => sleep(RETRY).await,
+                }
+            }
+        });
+        Ok(port)
     }
 
     pub(crate) fn lead_to(&self, upstreams: Vec<Upstream>) {
@@ -119,7 +154,7 @@ impl Proxy {
     }
 
     /// While there is nowhere to go the port is closed, so that even a TCP probe sees the truth.
-    async fn serve(self: Arc<Self>, listener: TcpListener, address: SocketAddr) {
+    async fn serve(self: Arc<Self>, listener: TcpListener) {
         let (mut state, mut listener) = (self.state.subscribe(), Some(listener));
         loop {
             if state.borrow_and_update().usable().next().is_none() {
@@ -128,22 +163,22 @@ impl Proxy {
                 continue;
             }
             let Some(open) = &listener else {
-                listener = TcpListener::bind(address).await.ok();
+                listener = TcpListener::bind(self.address).await.ok();
                 sleep(if listener.is_some() { Duration::ZERO } else { RETRY }).await;
                 continue;
             };
             tokio::select! {
                 _ = state.changed() => {}
                 accepted = open.accept() => match accepted {
-                    Ok((client, _)) => drop(tokio::spawn(self.clone().carry(client))),
+                    Ok((client, _)) => drop(tokio::spawn(self.clone().carry(client, None))),
                     Err(_) => sleep(RETRY).await,
                 },
             }
         }
     }
 
-    async fn carry(self: Arc<Self>, mut client: TcpStream) {
-        let Some((id, mut server)) = self.connect().await else { return reset(&client) };
+    async fn carry(self: Arc<Self>, mut client: TcpStream, only: Option<String>) {
+        let Some((id, mut server)) = self.connect(only).await else { return reset(&client) };
         let _ = (client.set_nodelay(true), server.set_nodelay(true));
         let ((from_client, to_client), (from_server, to_server)) = (client.split(), server.split());
         let both_ways = async {
@@ -167,9 +202,12 @@ impl Proxy {
         }
     }
 
-    async fn connect(&self) -> Option<(String, TcpStream)> {
+    /// Connects to the upstream whose turn it is, or to the `only` one.
+    async fn connect(&self, only: Option<String>) -> Option<(String, TcpStream)> {
         let mut usable: Vec<_> = self.state.borrow().usable().collect();
-        let first = self.turn.fetch_add(1, Ordering::Relaxed).checked_rem(usable.len())?;
+        usable.retain(|(id, _)| only.as_ref().is_none_or(|only| only == id));
+        let turn = if only.is_some() { 0 } else { self.turn.fetch_add(1, Ordering::Relaxed) };
+        let first = turn.checked_rem(usable.len())?;
         usable.rotate_left(first);
         let last = usable.len() - 1;
         for (index, (id, address)) in usable.into_iter().enumerate() {

@@ -17,6 +17,7 @@ use mendbench_study::{
 use schemars::JsonSchema;
 
 use crate::{
+    assess::availability_name,
     experiment,
     plan::{Plan, Written, is_credential, one_at_a_time},
     spec::{ENVIRONMENT_KEYS, EnvironmentSpec, LiveSpec, split_commands},
@@ -65,6 +66,16 @@ impl Live {
         self.services().any(|service| ["listen", "replicas", "autoscale"].iter().any(|key| service.get(key).is_some()))
     }
 
+    fn measures(&self) -> Vec<Measure> {
+        let of_service = |name: &str| {
+            let about = format!("the share of the time that {name} was healthy");
+            Measure::new(&availability_name(name), Unit::Fraction, &about)
+        };
+        let mut all = measures(self.has_replicas(), self.services().any(|it| it.get("deployment").is_some()));
+        all.extend(self.written.service_names().into_iter().map(of_service));
+        all
+    }
+
     fn parameters(&self) -> IndexMap<String, Node> {
         let node = &self.written.node;
         let mut parameters: IndexMap<_, _> =
@@ -105,7 +116,7 @@ impl Subject for Live {
         Profile {
             description: "a live system".into(),
             parameters: self.parameters(),
-            measures: measures(self.has_replicas(), self.services().any(|it| it.get("deployment").is_some())),
+            measures: self.measures(),
             objective: Some((Direction::Maximize, "availability".into())),
             pace: Pace::Exclusive,
             timelines: Timelines::Always,

@@ -31,7 +31,17 @@ pub trait Target: Sensor {
     /// Injects a fault. Its undo must be in the journal before it lands.
     async fn disrupt(self: Arc<Self>, blow: &Blow) -> Result<Vec<Remedy>>;
 
+    /// The replicas that run, but are paused.
+    async fn paused(&self) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+
     async fn restart(&self) -> Result<()>;
+
+    /// Restarts the replicas that are `failing`, and those that have ended. If there are none, it restarts all.
+    async fn restart_failing(&self, _failing: &[String]) -> Result<()> {
+        self.restart().await
+    }
 
     async fn replace(&self) -> Result<()> {
         Err(Error("only a service that mendbench started can be replaced".into()))

@@ -115,7 +115,10 @@ fn outcome(record: &RunRecord, measures: Vec<(&'static str, f64)>, mut series: V
     let timeline = Some(Timeline { about: record.verdict.to_string(), series, events: events(record), details });
     match record.verdict.failure_status() {
         Some(status) => Outcome { timeline, ..Outcome::failed(status, &record.message) },
-        None => Outcome { timeline, ..Outcome::measured(assess::measures(record).into_iter().chain(measures)) },
+        None => {
+            let of_run = assess::measures(record).into_iter().chain(measures).map(|(name, value)| (name.into(), value));
+            Outcome { timeline, ..Outcome::measured(of_run.chain(assess::availability_by_service(record))) }
+        }
     }
 }
 

@@ -15,6 +15,7 @@ use super::{
     Mishap,
     cluster::{self, ClusterLog},
     replicas::{self, Pool},
+    rotation::{RUNNING, Rotation},
 };
 use crate::{
     context::{Context, Role},
@@ -53,6 +54,8 @@ pub(crate) struct System {
     pub deployments: IndexMap<usize, Arc<Deployment>>,
     /// By the name of the link or service.
     pub proxies: HashMap<String, Arc<Proxy>>,
+    /// By service, for those that have `listen`.
+    pub rotations: HashMap<usize, Arc<Rotation>>,
     pub log: Mutex<Log>,
     begun: OnceLock<(Clock, Arc<Requests>)>,
     mishap: SetOnce<Mishap>,
@@ -89,10 +92,16 @@ impl System {
             deployment.check_rights(plan.repairs_of(index).into_iter()).await?;
         }
         let targets = plan.services.iter().enumerate().map(|(index, it)| target(it, deployments.get(&index), &context));
+        let targets = try_join_all(targets).await?;
+        let rotation = |(index, service): (usize, &Service)| {
+            Some((index, Rotation::new(proxies.get(&service.name)?.clone(), targets[index].clone()?)))
+        };
+        let rotations = plan.services.iter().enumerate().filter_map(rotation).collect();
         Ok(Arc::new(System {
             monitor: Monitor::new(plan.services.iter().map(|service| service.name.clone())),
             sentinels: Monitor::new(plan.aborts.iter().map(|_| String::new())),
-            targets: try_join_all(targets).await?,
+            targets,
+            rotations,
             deployments,
             proxies,
             log: Mutex::default(),
@@ -114,7 +123,7 @@ impl System {
             try_join_all((0..plan.services.len()).map(|index| self.start_service(index, began))).await?;
             for (index, abort) in plan.aborts.iter().enumerate() {
                 if let Condition::Fails(probe) = &abort.condition {
-                    self.sentinels.watch(index, self.watch(probe, None)?);
+                    self.sentinels.watch(index, self.watch(probe, self.prober(probe)?));
                     timeout(span(plan.ready), self.sentinels.until(|| self.sentinels.is_healthy(index)))
                         .await
                         .map_err(|_| Error(format!("{probe} already fails, so the run would be aborted")))?;
@@ -137,16 +146,8 @@ impl System {
             target.start().await.map_err(|error| Error(format!("{}: {error}", service.name)))?;
             replicas::track(self, index);
         }
-        for probe in &service.probes {
-            monitor.watch(index, self.watch(probe, self.deployments.get(&index))?);
-        }
-        // A paused process, and the proxy before a container's published port, still accept connections.
-        let is_blind = service.probes.iter().all(|probe| matches!(probe.check, Check::Tcp { .. }));
-        if let Some(target) = target.clone().filter(|_| is_blind) {
-            monitor.watch(
-                index,
-                Watch { name: "running".into(), sensor: target, every: self.plan.sample, timeout: RUNNING_TIMEOUT },
-            );
+        for watch in self.watches(index)? {
+            monitor.watch(index, watch);
         }
         let trouble = tokio::select! {
             () = monitor.until(|| monitor.is_healthy(index)) => None,
@@ -164,13 +165,45 @@ impl System {
         Err(Error(format!("{} {trouble}{finding}{output}", service.name)))
     }
 
-    fn watch(&self, probe: &Probe, deployment: Option<&Arc<Deployment>>) -> Result<Watch> {
-        let sensor: Arc<dyn Sensor> = match (&probe.check, deployment) {
-            (Check::Pods(check), Some(deployment)) => Arc::new(PodProbe(deployment.clone(), check.clone())),
-            _ => Arc::new(Prober::new(probe, &self.context.variables, Some(&self.context.tag(Role::Helper)))?),
+    /// One for each of a service's probes, and one of its target for what they cannot see.
+    fn watches(&self, index: usize) -> Result<Vec<Watch>> {
+        let probes = &self.plan.services[index].probes;
+        let rotation = self.rotations.get(&index);
+        let mut watches = Vec::new();
+        let mut sees_each_replica = false;
+        for (position, probe) in probes.iter().enumerate() {
+            if let (Check::Pods(check), Some(deployment)) = (&probe.check, self.deployments.get(&index)) {
+                watches.push(self.watch(probe, Arc::new(PodProbe(deployment.clone(), check.clone()))));
+                continue;
+            }
+            let prober = self.prober(probe)?;
+            let mut watch = self.watch(probe, prober.clone());
+            if let Some(rotation) = rotation.filter(|rotation| rotation.can_aim(&prober)) {
+                watch = rotation.of_each(position, prober, watch);
+                sees_each_replica = true;
+            }
+            watches.push(watch);
+        }
+        // A paused process, and the proxy before a container's published port, still accept connections.
+        let is_blind = probes.iter().all(|probe| matches!(probe.check, Check::Tcp { .. }));
+        let of_target: Option<Arc<dyn Sensor>> = match (rotation, &self.targets[index]) {
+            (Some(rotation), _) if !sees_each_replica => Some(rotation.none_paused(is_blind)),
+            (None, Some(target)) if is_blind => Some(target.clone()),
+            _ => None,
         };
+        if let Some(sensor) = of_target {
+            watches.push(Watch { name: RUNNING.into(), sensor, every: self.plan.sample, timeout: RUNNING_TIMEOUT });
+        }
+        Ok(watches)
+    }
+
+    fn prober(&self, probe: &Probe) -> Result<Arc<Prober>> {
+        Prober::new(probe, &self.context.variables, Some(&self.context.tag(Role::Helper))).map(Arc::new)
+    }
+
+    fn watch(&self, probe: &Probe, sensor: Arc<dyn Sensor>) -> Watch {
         let every = probe.every.map_or(self.plan.sample, |every| every.0);
-        Ok(Watch { name: probe.name.clone(), sensor, every, timeout: probe.timeout.0 })
+        Watch { name: probe.name.clone(), sensor, every, timeout: probe.timeout.0 }
     }
 
     /// Whether any of its replicas runs. One that cannot be asked is taken to.

@@ -75,13 +75,12 @@ impl Service {
 }
 
 pub(super) fn read(node: &Node, spec: &LiveSpec, written: &Written) -> Result<Vec<Service>, InputError> {
-    let of_compose = written.compose.iter().flat_map(|file| file.services.keys());
-    let names: IndexSet<&String> = of_compose.chain(spec.services.keys()).collect();
+    let names = written.service_names();
     if names.is_empty() || names.len() > MAX_SERVICES {
         let cure = "list them under `services`, or name a Compose file under `compose`";
         return Err(node.error(format!("a live system has from 1 to {MAX_SERVICES} services")).cure(cure));
     }
-    let read_one = |name: &&String| {
+    let read_one = |name: &&str| {
         let (place, spec) = (node.at(&["services", name]), spec.services.get(*name).cloned().unwrap_or_default());
         if name.is_empty() || !name.chars().all(|letter| letter.is_alphanumeric() || "_-.".contains(letter)) {
             return Err(place.error(format!("`{name}` cannot name a service")).cure("use letters, digits, _, - and ."));
@@ -89,9 +88,9 @@ pub(super) fn read(node: &Node, spec: &LiveSpec, written: &Written) -> Result<Ve
         let depends_on = written.compose.as_ref().and_then(|file| file.services.get(*name));
         let needed: IndexSet<&String> = depends_on.into_iter().flatten().chain(&spec.requires).collect();
         let unknown = |other: &str| place.at(&["requires"]).locate(InputError::unknown("service", other, &names));
-        let requires = needed.iter().map(|other| names.get_index_of(other).ok_or_else(|| unknown(other)));
+        let requires = needed.iter().map(|other| names.get_index_of(other.as_str()).ok_or_else(|| unknown(other)));
         let service = Service {
-            name: (*name).clone(),
+            name: (*name).into(),
             runner: match (&spec.deployment, runner(place, &spec, depends_on.is_some(), &written.pins)?) {
                 (Some(name), Runner::Nobody) => Runner::Deployment(Workload::read(name, place, &spec, node)?),
                 (Some(_), _) => return Err(place.error(ONLY_ONE)),

@@ -215,11 +215,21 @@ impl Target for Local {
         Ok(vec![Remedy::InMemory(Box::pin(self.revive(hit)))])
     }
 
+    async fn paused(&self) -> Result<Vec<String>> {
+        let is_paused = |instance: &Arc<Instance>| self.main_process(instance).is_ok_and(|main| main.is_paused());
+        Ok(self.instances().into_iter().filter(is_paused).map(|instance| instance.tag.clone()).collect())
+    }
+
     async fn restart(&self) -> Result<()> {
+        self.restart_failing(&[]).await
+    }
+
+    async fn restart_failing(&self, failing: &[String]) -> Result<()> {
         let _changing = self.changing.lock().await;
         let mut instances = self.instances();
-        if !instances.iter().all(|instance| instance.is_up()) {
-            instances.retain(|instance| !instance.is_up());
+        let is_at_fault = |instance: &Arc<Instance>| !instance.is_up() || failing.contains(&instance.tag);
+        if instances.iter().any(is_at_fault) {
+            instances.retain(is_at_fault);
         }
         try_join_all(instances.iter().map(|instance| self.respawn(instance))).await.map(drop)
     }

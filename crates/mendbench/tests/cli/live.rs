@@ -6,4 +6,5 @@ mod input;
 mod lab;
 mod manager;
 mod probes;
+mod replicas;
 mod safety;
