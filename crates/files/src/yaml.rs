@@ -16,16 +16,21 @@ const MAX_VALUES: usize = 4_000_000;
 const OPEN: &str = "\u{E000}";
 const CLOSE: &str = "\u{E001}";
 
-/// The text of a file that a user wrote, up to 64 MiB.
+/// The text of a file that a user wrote, up to 64 MiB: UTF-8, or UTF-16 with a byte-order mark.
 pub fn read_text(path: &Path) -> Result<String, InputError> {
-    let mut text = String::new();
+    let mut bytes = Vec::new();
     File::open(path)
-        .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_string(&mut text))
+        .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
         .map_err(|error| InputError::io("read this file", path, &error))?;
-    match text.len() as u64 {
-        ..=MAX_FILE_BYTES => Ok(text),
-        _ => Err(InputError::new("this file is above the limit of 64 MiB").in_file(path)),
+    if bytes.len() as u64 > MAX_FILE_BYTES {
+        return Err(InputError::new("this file is above the limit of 64 MiB").in_file(path));
     }
+    let (text, _, is_damaged) = encoding_rs::UTF_8.decode(&bytes);
+    if is_damaged {
+        let line = text.lines().position(|line| line.contains(char::REPLACEMENT_CHARACTER)).unwrap_or(0) + 1;
+        return Err(InputError::new("this is not UTF-8 text").cure("save it as UTF-8").in_file(path).at_line(line));
+    }
+    Ok(text.into_owned())
 }
 
 impl Node {

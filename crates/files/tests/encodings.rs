@@ -1,0 +1,23 @@
+//! YAML as Windows saves it.
+
+use mendbench_files::{InputError, Node};
+
+fn names(bytes: &[u8]) -> Result<Vec<String>, InputError> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(file.path(), bytes).unwrap();
+    Node::read_all(file.path())?.iter().map(|document| document.at(&["name"]).decode()).collect()
+}
+
+#[test]
+fn a_byte_order_mark_gives_the_encoding() {
+    let text = "\u{feff}name: café\r\n---\r\nname: b\r\n";
+    let utf_16 = |bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect::<Vec<_>>();
+    for bytes in [text.into(), utf_16(u16::to_le_bytes), utf_16(u16::to_be_bytes)] {
+        assert_eq!(names(&bytes).unwrap(), ["café", "b"]);
+    }
+}
+
+#[test]
+fn another_encoding_is_refused_at_its_line() {
+    assert_eq!(names(b"a: 1\nname: caf\xe9\n").unwrap_err().line, Some(2));
+}
