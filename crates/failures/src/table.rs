@@ -24,7 +24,9 @@ mod number;
 mod spreadsheet;
 pub mod time;
 mod unpack;
+mod words;
 
+use std::cell::OnceCell;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -34,6 +36,7 @@ use mendbench_files::{InputError, listed, nearest};
 use mendbench_stats::quantity::counted;
 
 pub use number::{DecimalMark, NumberError, Numbers, is_missing};
+pub use words::{folded, has_word, truth, words};
 
 /// The most rows in one table.
 pub const MAX_ROWS: u64 = 20_000_000;
@@ -44,14 +47,32 @@ const SAMPLE_ROWS: usize = 5_000;
 const SAMPLE_BYTES: usize = 8 << 20;
 
 /// What the content cannot always tell. The defaults suit nearly every file.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, clap::Args)]
+#[group(id = "table")]
+#[command(next_help_heading = "Unusual tables")]
 pub struct Options {
-    /// Where the rows are when a file has several tables: a JSON key, a sheet or a file in a zip.
+    /// The JSON key, sheet or file in a zip that holds the rows
+    #[arg(long, value_name = "NAME")]
     pub records: Option<String>,
+    /// The character between cells, or `tab` or `space`
+    #[arg(long, value_name = "CHARACTER", value_parser = parse_separator)]
     pub separator: Option<char>,
-    /// Whether a row names the columns. Without one they are named 1, 2, 3 and so on.
+    /// Whether a row names the columns. Without one they are 1, 2, 3 and so on
+    #[arg(skip)]
     pub header: Option<bool>,
+    /// The decimal mark of numbers such as 1,234
+    #[arg(long, value_name = "MARK", ignore_case = true)]
     pub decimal: Option<DecimalMark>,
+}
+
+pub(crate) fn parse_separator(text: &str) -> Result<char, InputError> {
+    match text {
+        "tab" | "\\t" => Ok('\t'),
+        "space" => Ok(' '),
+        _ => text.parse().map_err(|_| {
+            InputError::new(format!("`{text}` cannot be a separator")).cure("give one character, `tab` or `space`")
+        }),
+    }
 }
 
 /// An open table: its columns, a sample of its rows, and the rest still to be read.
@@ -60,6 +81,8 @@ pub struct Table {
     columns: Vec<String>,
     has_header: bool,
     decimal: Option<DecimalMark>,
+    /// The decimal mark that the columns of numbers agree on.
+    shown_mark: OnceCell<Option<DecimalMark>>,
     /// A semicolon between cells suggests that a comma is the decimal mark.
     separator: Option<char>,
     sample: Vec<Row>,
@@ -88,7 +111,16 @@ impl Table {
             return Err(too_many_columns().in_file(&path));
         }
         let Start { columns, has_header, separator, sample, rest } = start;
-        Ok(Self { path, columns, has_header, decimal: options.decimal, separator, sample, rest })
+        Ok(Self {
+            path,
+            columns,
+            has_header,
+            decimal: options.decimal,
+            shown_mark: OnceCell::new(),
+            separator,
+            sample,
+            rest,
+        })
     }
 
     pub fn path(&self) -> &Path {
@@ -107,6 +139,11 @@ impl Table {
     /// The first rows; all of them in a table of up to a few thousand.
     pub fn sample(&self) -> &[Row] {
         &self.sample
+    }
+
+    /// A column's cells in the sample, without those that have no value.
+    pub fn filled(&self, column: usize) -> impl Iterator<Item = &str> + Clone {
+        self.sample.iter().map(move |row| row.get(column)).filter(|cell| !is_missing(cell))
     }
 
     /// The column with this name, in any letter case and with any spacing, or this number from 1.
@@ -145,8 +182,7 @@ impl Table {
 
     /// The reader of a column's numbers, with the decimal mark that its sample shows.
     pub fn numbers(&self, column: usize) -> Numbers {
-        let shown = || DecimalMark::shown_by(self.sample.iter().map(|row| row.get(column)));
-        Numbers::new(self.decimal.or_else(shown), self.separator == Some(';'))
+        Numbers::of(self, column)
     }
 
     /// Visits every row, the sample included, in constant memory. Check [`Row::fault`] on each.

@@ -1,16 +1,22 @@
 //! Results from another tool: a table with the columns `environment`, `candidate` and one for each measure.
 
+mod factors;
 mod layout;
+mod status;
+#[cfg(test)]
+mod tests;
+mod totals;
 
 use std::{collections::HashSet, path::Path};
 
 use indexmap::{IndexMap, IndexSet};
-use mendbench_failures::table::{Options, Row, Table};
+use mendbench_failures::table::{Options, Row, Table, folded};
 use mendbench_files::{FORMAT, InputError};
+use mendbench_stats::quantity::counted;
 
 use crate::{
-    EnvironmentRecord, Manifest, Measure, Objective, Results, Unit, environment::MAX_ENVIRONMENTS, manifest::TABLE,
-    runner::MAX_CELLS,
+    Candidate, EnvironmentRecord, Manifest, Measure, Objective, Results, Unit, environment::MAX_ENVIRONMENTS,
+    manifest::TABLE, runner::MAX_CELLS,
 };
 use layout::Layout;
 
@@ -18,14 +24,14 @@ const BLANK: &str = "are blank in the table (one that never recovered should say
 const MAX_SLOTS: usize = 50_000_000;
 
 /// Reads a table. Each row is one run. `parameters` names further columns that describe the candidate,
-/// and a column that `objective` reads is a measure whatever it looks like.
-pub fn read_table(path: &Path, parameters: &[&str], objective: &str) -> Result<Results, InputError> {
-    let table = Table::open(path, &Options::default())?;
+/// and a column that `goals` reads is a measure whatever it looks like.
+pub fn read_table(path: &Path, options: &Options, parameters: &[&str], goals: &str) -> Result<Results, InputError> {
+    let table = Table::open(path, options)?;
     let path = table.path().to_owned();
-    let mut layout = Layout::of(&table, parameters)?;
-    let rows = table.into_rows()?;
-    layout.refuse_hidden_parameter(&rows, objective).map_err(|error| error.in_file(&path))?;
-    layout.drop_text_columns(&rows);
+    let columns = table.columns().to_vec();
+    let mut layout = Layout::of(&table, parameters, goals)?;
+    let mut rows = table.into_rows()?;
+    settle(&mut layout, &mut rows).map_err(|error| error.in_file(&path))?;
     let at = |row: &Row, error: InputError| error.in_file(&path).at_line(row.line());
 
     let (mut environments, mut candidates, mut run_names) =
@@ -41,7 +47,7 @@ pub fn read_table(path: &Path, parameters: &[&str], objective: &str) -> Result<R
         }
         let candidate = layout.candidate(row);
         let cell =
-            (environments.index(name, || name.to_owned()), candidates.index(&candidate.label.clone(), || candidate));
+            (environments.index(name, || name.to_owned()), candidates.index(&identity(&candidate), || candidate));
         let count = counts.entry(cell).or_default();
         let run = layout.run.map_or(*count, |column| run_names.insert_full(row.get(column)).0);
         *count += 1;
@@ -60,14 +66,19 @@ pub fn read_table(path: &Path, parameters: &[&str], objective: &str) -> Result<R
         format: FORMAT,
         name: path.file_stem().unwrap_or_default().to_string_lossy().into(),
         subject: TABLE.into(),
-        description: format!("{} rows of results from {}", rows.len(), path.display()),
+        description: format!(
+            "{} of results from {} ({})",
+            counted(rows.len(), "row"),
+            path.display(),
+            layout.describe(&columns)
+        ),
         runs: counts.values().copied().max().unwrap_or(0),
         candidates: candidates.0.into_values().collect(),
         environments: environments.0.into_values().map(record).collect(),
         measures: layout
             .measures
             .iter()
-            .map(|(name, ..)| Measure::new(name, Unit::Unknown, "").headline().absent_when(BLANK))
+            .map(|column| Measure::new(&column.name, Unit::Unknown, "").headline().absent_when(BLANK))
             .collect(),
         // Runs pair up only if every cell of an environment numbers them alike.
         paired: layout.run.is_some() && counts.values().all(|&count| count == run_names.len()),
@@ -85,6 +96,24 @@ pub fn read_table(path: &Path, parameters: &[&str], objective: &str) -> Result<R
         results.manifest.notes.push(note.into());
     }
     Ok(results)
+}
+
+/// Leaves only the rows that are runs, and the columns that are measures.
+fn settle(layout: &mut Layout, rows: &mut Vec<Row>) -> Result<(), InputError> {
+    let note = totals::leave_out_totals(layout, rows);
+    layout.notes.extend(note);
+    layout.status.refuse_unknown_words(rows)?;
+    layout.set_text_aside(rows)?;
+    let notes = factors::check_factors(layout, rows)?;
+    layout.notes.extend(notes);
+    Ok(())
+}
+
+/// The same for `a=1,b=2` and `b = 2, a = 1`.
+fn identity(candidate: &Candidate) -> String {
+    let mut pairs: Vec<_> = candidate.parameters.iter().map(|(name, value)| format!("{name}={value}")).collect();
+    pairs.sort_unstable();
+    pairs.join(",")
 }
 
 impl Results {
@@ -126,7 +155,7 @@ fn check_shape(manifest: &Manifest, counts: &IndexMap<(usize, usize), usize>) ->
     Ok(())
 }
 
-/// Names that differ only in letter case are one name, spelt as it first appeared.
+/// Names that differ only in letter case, spacing or Unicode form are one name, spelt as it first appeared.
 struct Spellings<T>(IndexMap<String, T>);
 
 impl<T> Default for Spellings<T> {
@@ -137,7 +166,7 @@ impl<T> Default for Spellings<T> {
 
 impl<T> Spellings<T> {
     fn index(&mut self, name: &str, value: impl FnOnce() -> T) -> usize {
-        let entry = self.0.entry(name.to_lowercase());
+        let entry = self.0.entry(folded(name));
         let index = entry.index();
         entry.or_insert_with(value);
         index

@@ -8,10 +8,10 @@ use mendbench_stats::quantity::{format_number, format_seconds, unit_seconds};
 
 use super::formatted::{CellError, Formatted};
 use super::{Load, LoadSpec};
-use crate::log::columns::{Columns, Content, words};
+use crate::log::columns::{Columns, Content};
 use crate::log::times::{BadRow, BothWays, Calendar, TimeField, parse_unit};
 use crate::table::time::{self, Dates, to_seconds};
-use crate::table::{NumberError, Options, Table, is_missing};
+use crate::table::{NumberError, Options, Table, is_missing, words};
 
 const LEVELS: &[&str] = &["rate", "rps", "qps", "tps", "load", "demand", "value", "utilisation", "utilization"];
 const COUNTS: &[&str] = &["count", "requests", "reqs", "hits", "invocations", "calls", "arrivals", "queries"];

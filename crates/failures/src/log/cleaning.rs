@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, HashMap};
 use indexmap::IndexSet;
 use mendbench_files::InputError;
 use mendbench_stats::quantity::counted;
-use unicode_normalization::UnicodeNormalization;
 
 use super::times::spell_time;
 use super::{Entry, LogOptions};
+use crate::table::folded;
 use crate::table::time::{Micros, from_seconds};
 
 pub(super) fn keep_between(
@@ -100,13 +100,4 @@ pub(super) fn settle_names(
         *name = name.map(|index| renumbered[index as usize]);
     }
     settled
-}
-
-/// What stays of a name whatever its letter case, spacing, Unicode form or final point.
-pub(super) fn folded(name: &str) -> String {
-    let plain =
-        if name.is_ascii() { name.to_ascii_lowercase() } else { name.nfkc().collect::<String>().to_lowercase() };
-    let is_gap = |letter: char| letter.is_whitespace() || letter.is_control();
-    let words = plain.trim_end_matches('.').split(is_gap).filter(|word| !word.is_empty());
-    words.collect::<Vec<_>>().join(" ")
 }

@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use mendbench_files::InputError;
 use mendbench_stats::quantity::unit_seconds;
 
-use crate::table::{NumberError, Table, is_missing};
+use crate::table::{NumberError, Table, is_missing, words};
 pub(crate) use content::{Content, EPOCH_RANGE};
 use content::{content, epoch_unit};
 use vocabulary::{CLASS_NAMES, COMPONENT_NAMES, END, LATE_END, LENGTH, NEUTRAL, OUTAGE, RECORDED, SPELL, START, TIME};
@@ -250,20 +250,6 @@ impl<'a> Columns<'a> {
         };
         self.best(rank).first().copied()
     }
-}
-
-/// A name's words in lower case: `firstTimestamp` and `Start time (UTC)` have two and three.
-pub(crate) fn words(name: &str) -> Vec<String> {
-    let mut spaced = String::new();
-    let mut previous = ' ';
-    for letter in name.chars() {
-        if letter.is_uppercase() && previous.is_lowercase() {
-            spaced.push(' ');
-        }
-        spaced.push(if letter.is_alphanumeric() { letter } else { ' ' });
-        previous = letter;
-    }
-    spaced.to_lowercase().split_whitespace().map(String::from).collect()
 }
 
 fn stated_unit(word: &str) -> Option<f64> {

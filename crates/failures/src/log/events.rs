@@ -5,11 +5,10 @@ use std::hash::{DefaultHasher, Hasher};
 
 use mendbench_files::InputError;
 
-use super::cleaning::folded;
-use super::columns::{Columns, Content, words};
+use super::columns::{Columns, Content};
 use super::filter::{Condition, Wanted};
-use super::states::{truth, truth_of_an_end, usual_meaning};
-use crate::table::{Row, Table};
+use super::states::{truth_of_an_end, usual_meaning};
+use crate::table::{Row, Table, folded, truth, words};
 
 const ID_WORDS: &[&str] = &["id", "key", "fingerprint", "incident", "ticket", "alert", "number"];
 

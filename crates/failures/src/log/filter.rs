@@ -3,8 +3,7 @@
 use indexmap::IndexSet;
 use mendbench_files::{InputError, listed};
 
-use super::cleaning::folded;
-use crate::table::{Row, Table};
+use crate::table::{Row, Table, folded};
 
 const VALUES_TO_LIST: usize = 12;
 

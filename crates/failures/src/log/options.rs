@@ -117,13 +117,7 @@ impl LogOptions {
 
     /// Those of the options that concern the file and not its meaning.
     pub fn table_options(&self) -> Result<table::Options, InputError> {
-        let separator = self.separator.as_deref().map(|text| match text {
-            "tab" | "\\t" => Ok('\t'),
-            "space" => Ok(' '),
-            _ => text.parse().map_err(|_| {
-                InputError::new(format!("`{text}` cannot be a separator")).cure("give one character, `tab` or `space`")
-            }),
-        });
+        let separator = self.separator.as_deref().map(table::parse_separator);
         let Self { header, decimal, .. } = *self;
         Ok(table::Options { records: self.records.clone(), separator: separator.transpose()?, header, decimal })
     }

@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use indexmap::IndexSet;
 use mendbench_files::{InputError, listed};
 
-use super::cleaning::folded;
-use super::columns::{Column, Columns, Content, words};
+use super::columns::{Column, Columns, Content};
 use super::times::label;
+use crate::table::{folded, truth, words};
 
 const STARTS: &[&str] = &[
     "start",
@@ -79,13 +79,6 @@ fn last_meaning(words: &[String], starts: &[&str], ends: &[&str]) -> Option<bool
         let is_end = ends.contains(&word.as_str());
         (is_end || starts.contains(&word.as_str())).then_some(is_end)
     })
-}
-
-/// The truth of `1`, `false` or `Yes`.
-pub(super) fn truth(cell: &str) -> Option<bool> {
-    let is_among = |spellings: [&str; 7]| spellings.iter().any(|spelling| cell.eq_ignore_ascii_case(spelling));
-    let is_true = is_among(["1", "1.0", "1,0", "true", "t", "yes", "y"]);
-    (is_true || is_among(["0", "0.0", "0,0", "false", "f", "no", "n"])).then_some(is_true)
 }
 
 /// The truth that ends a failure, if this is a column such as `up` or `is_down` in which both occur.

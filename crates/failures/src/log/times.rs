@@ -6,7 +6,7 @@ use mendbench_stats::quantity::{self, unit_seconds};
 
 use super::columns::{Columns, Content, EPOCH_RANGE};
 use crate::table::time::{self, DAY, DateError, DateOrder, Dates, Micros, Reading, SECOND};
-use crate::table::{NumberError, Numbers, Row, is_missing};
+use crate::table::{Numbers, Row, is_missing};
 
 /// Spreadsheets count days from 30 December 1899.
 const SPREADSHEET_ORIGIN: Micros = -25_569 * DAY;
@@ -310,10 +310,7 @@ fn length(cell: &str) -> Option<Micros> {
 }
 
 fn number(cell: &str, numbers: Numbers, unit: f64, origin: Origin) -> Result<Micros, (String, &'static str)> {
-    let value = numbers.parse(cell).map_err(|error| match error {
-        NumberError::NotANumber => (error.to_string(), "write a plain number"),
-        NumberError::Ambiguous => (error.to_string(), "say which with `--decimal comma` or `--decimal point`"),
-    })?;
+    let value = numbers.parse(cell).map_err(|error| (error.to_string(), error.cure()))?;
     let micros = value * (unit * 1e6);
     if micros.abs() >= MAX_MICROS {
         return Err(("is thousands of years away".into(), "check the value and the unit"));

@@ -3,6 +3,8 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::Table;
+
 /// What is written between the whole part of a number and its fraction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -13,11 +15,13 @@ pub enum DecimalMark {
 
 impl DecimalMark {
     /// The mark of the first cell that can be read in only one way.
-    pub(super) fn shown_by<'a>(cells: impl IntoIterator<Item = &'a str>) -> Option<Self> {
-        cells.into_iter().find_map(|cell| match (Self::Point.read(cell), Self::Comma.read(cell)) {
-            (Some(_), None) => Some(Self::Point),
-            (None, Some(_)) => Some(Self::Comma),
-            _ => None,
+    fn shown_by<'a>(cells: impl Iterator<Item = &'a str>) -> Option<Self> {
+        cells.filter(|cell| cell.contains(['.', ','])).find_map(|cell| {
+            match (Self::Point.read(cell), Self::Comma.read(cell)) {
+                (Some(_), None) => Some(Self::Point),
+                (None, Some(_)) => Some(Self::Comma),
+                _ => None,
+            }
         })
     }
 
@@ -45,41 +49,97 @@ impl DecimalMark {
 }
 
 /// Reads the numbers of one column.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 pub struct Numbers {
-    mark: Option<DecimalMark>,
-    prefer_comma: bool,
+    /// The decimal mark with which `1,234` is read, if anything shows it.
+    for_lone_comma: Option<DecimalMark>,
+    /// The same for `1.234`.
+    for_lone_point: Option<DecimalMark>,
+}
+
+impl Default for Numbers {
+    fn default() -> Self {
+        Self { for_lone_comma: None, for_lone_point: Some(DecimalMark::Point) }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum NumberError {
     #[error("is not a number")]
     NotANumber,
-    #[error("may have a decimal comma or a comma between thousands")]
+    #[error("may have a decimal mark or a mark between thousands")]
     Ambiguous,
 }
 
+impl NumberError {
+    pub fn cure(self) -> &'static str {
+        match self {
+            Self::NotANumber => "write a plain number",
+            Self::Ambiguous => "say which is the decimal mark with `--decimal comma` or `--decimal point`",
+        }
+    }
+}
+
 impl Numbers {
-    pub(super) fn new(mark: Option<DecimalMark>, prefer_comma: bool) -> Self {
-        Self { mark, prefer_comma }
+    /// The mark is the user's, or the one that the column shows. Failing that, the rest of the table may show it.
+    pub(super) fn of(table: &Table, column: usize) -> Self {
+        use DecimalMark::{Comma, Point};
+        if let Some(mark) = table.decimal.or_else(|| DecimalMark::shown_by(table.filled(column))) {
+            return Self { for_lone_comma: Some(mark), for_lone_point: Some(mark) };
+        }
+        // Other formats store numbers as numbers.
+        let Some(separator) = table.separator else { return Self::default() };
+        let elsewhere = *table.shown_mark.get_or_init(|| mark_of_all_columns(table));
+        let for_lone_comma = match (separator, elsewhere) {
+            (';', Some(Point)) => None,
+            (';', _) => Some(Comma),
+            _ => elsewhere,
+        };
+        let for_lone_point = match (separator, elsewhere) {
+            (',', Some(Comma)) | (';', None) => None,
+            (_, None) => (!points_seem_to_group(table.filled(column))).then_some(Point),
+            _ => elsewhere,
+        };
+        Self { for_lone_comma, for_lone_point }
     }
 
-    /// A finite number. `1,234` is ambiguous unless the column or the separator shows the mark.
+    /// A finite number. `1,234` and `1.234` are ambiguous unless the table shows the mark.
     pub fn parse(self, cell: &str) -> Result<f64, NumberError> {
-        if self.mark != Some(DecimalMark::Comma)
+        if (self.for_lone_point == Some(DecimalMark::Point) || !has_three_decimals(cell))
             && let Ok(number) = cell.parse::<f64>()
         {
             return if number.is_finite() { Ok(number) } else { Err(NumberError::NotANumber) };
         }
-        match (DecimalMark::Point.read(cell), DecimalMark::Comma.read(cell), self.mark) {
+        let mark = if cell.contains('.') { self.for_lone_point } else { self.for_lone_comma };
+        match (DecimalMark::Point.read(cell), DecimalMark::Comma.read(cell), mark) {
             (None, None, _) => Err(NumberError::NotANumber),
             (Some(number), None, _) | (None, Some(number), _) => Ok(number),
             (Some(number), Some(_), Some(DecimalMark::Point)) => Ok(number),
             (Some(_), Some(number), Some(DecimalMark::Comma)) => Ok(number),
-            (Some(point), Some(comma), None) if point == comma || self.prefer_comma => Ok(comma),
+            (Some(point), Some(comma), None) if point == comma => Ok(comma),
             (Some(_), Some(_), None) => Err(NumberError::Ambiguous),
         }
     }
+}
+
+/// The mark on which the columns of numbers agree.
+fn mark_of_all_columns(table: &Table) -> Option<DecimalMark> {
+    let numeric = (0..table.columns().len()).filter(|&column| table.filled(column).all(looks_numeric));
+    let mut marks = numeric.filter_map(|column| DecimalMark::shown_by(table.filled(column)));
+    let first = marks.next()?;
+    marks.all(|mark| mark == first).then_some(first)
+}
+
+fn has_three_decimals(cell: &str) -> bool {
+    matches!(cell.as_bytes(), [.., b'.', _, _, _])
+}
+
+/// Whether a column is like `840` and `2.760`: whole numbers of three digits, above all that have a point.
+fn points_seem_to_group<'a>(cells: impl Iterator<Item = &'a str>) -> bool {
+    let (pointed, whole): (Vec<&str>, Vec<&str>) = cells.partition(|cell| has_three_decimals(cell));
+    let largest = |cells: &[&str]| cells.iter().filter_map(|cell| cell.parse().ok()).fold(0.0, f64::max);
+    let largest_whole = largest(&whole);
+    !pointed.is_empty() && (100.0..1000.0).contains(&largest_whole) && largest(&pointed) < largest_whole
 }
 
 pub(super) fn looks_numeric(cell: &str) -> bool {

@@ -69,6 +69,9 @@ pub struct Args {
 
     #[command(flatten)]
     pipeline: PipelineFlags,
+
+    #[command(flatten)]
+    table: mendbench_failures::table::Options,
 }
 
 pub fn run(mut args: Args) -> Result<Exit> {
@@ -194,13 +197,14 @@ impl Args {
     fn read_table(&self, path: &Path) -> Result<Results, InputError> {
         let parameters: Vec<_> = self.only.iter().map(|(name, _)| name.as_str()).chain(self.by.as_deref()).collect();
         let goals = self.objective().map(|it| it.expression).into_iter().chain(self.require.iter().cloned());
-        let results = read_table(path, &parameters, &goals.collect::<Vec<_>>().join(" "))?;
+        let results = read_table(path, &self.table, &parameters, &goals.collect::<Vec<_>>().join(" "))?;
         if self.objective().is_none() && self.require.is_empty() {
             let names: Vec<_> = results.manifest.measures.iter().map(|measure| measure.name.as_str()).collect();
             return Err(InputError::new("a table does not say what is better")
                 .cure(format!("add --maximize NAME or --minimize NAME; the measures are {}", names.join(", ")))
                 .in_file(path));
         }
+        terminal::tell(&format!("Read {}.", results.manifest.description));
         Ok(results)
     }
 

@@ -1,101 +1,116 @@
 //! What the columns of a results table mean, and what one row says.
 
-use indexmap::IndexMap;
-use mendbench_failures::table::{Numbers, Row, Table, is_missing};
-use mendbench_files::{InputError, Scalar};
+use std::collections::HashSet;
 
+use indexmap::IndexMap;
+use mendbench_failures::table::{NumberError, Numbers, Row, Table, is_missing, truth, words};
+use mendbench_files::{InputError, Scalar, listed};
+use mendbench_stats::quantity::unit_seconds;
+
+use super::status::Status;
 use crate::{Candidate, Outcome};
+
+const RUN_NAMES: [&str; 9] =
+    ["run", "run_id", "run_number", "repetition", "rep", "replicate", "trial", "iteration", "seed"];
 
 /// What each column holds.
 pub(super) struct Layout {
     pub environment: Option<usize>,
     pub candidate: usize,
     pub run: Option<usize>,
-    status: Option<usize>,
-    message: Option<usize>,
+    pub status: Status,
     parameters: Vec<(String, usize)>,
-    pub measures: Vec<(String, usize, Numbers)>,
+    pub measures: Vec<Column>,
+    /// The columns that hold no numbers, once [`Layout::set_text_aside`] has found them.
+    pub texts: Vec<Column>,
     pub notes: Vec<String>,
 }
 
+/// A column with no role of its own.
+pub(super) struct Column {
+    pub name: String,
+    pub index: usize,
+    /// Whether the objective or a requirement reads it.
+    pub is_wanted: bool,
+    numbers: Numbers,
+    /// The column that gives each value's unit of time, where that differs between rows.
+    unit: Option<usize>,
+}
+
 impl Layout {
-    pub fn of(table: &Table, parameters: &[&str]) -> Result<Layout, InputError> {
+    pub fn of(table: &Table, parameters: &[&str], goals: &str) -> Result<Layout, InputError> {
         let candidate = table
             .column("candidate")
             .map_err(|error| error.cure("give that name to the column that tells the policies apart"))?;
-        let [environment, run, seed, status, message] =
-            ["environment", "run", "seed", "status", "message"].map(|name| table.find(name));
-        let run = run
-            .or_else(|| ["repetition", "rep", "trial", "iteration"].iter().find_map(|name| table.find(name)))
-            .or(seed);
-        // Without the column, rows of different environments would be averaged in silence.
-        let has_other_text = |column| {
-            ![Some(candidate), status, message].contains(&Some(column))
-                && is_text(table.sample(), column, &table.numbers(column))
-        };
+        let environment = table.find("environment");
+        let run = RUN_NAMES.iter().find_map(|name| table.find(name));
         let mut parameters: Vec<_> =
             parameters.iter().chain(&["horizon"]).filter_map(|name| table.find(name)).collect();
         parameters.retain(|&column| column != candidate && Some(column) != environment);
         parameters.sort_unstable();
         parameters.dedup();
-        if environment.is_none()
-            && (0..table.columns().len()).any(|column| has_other_text(column) && !parameters.contains(&column))
-        {
-            table.column("environment").map_err(|error| {
-                error.cure("give that name to the column that tells the environments apart, or add one")
-            })?;
-        }
-        let taken = [environment, Some(candidate), run, seed, status, message];
+
         let name = |column: usize| table.columns()[column].clone();
-        let measures =
-            (0..table.columns().len()).filter(|column| !taken.contains(&Some(*column)) && !parameters.contains(column));
+        let is_wanted = |column: usize| mentions(goals, &name(column));
+        let status = Status::of(table, |column| !is_wanted(column) && !parameters.contains(&column));
+        let roles = [environment, Some(candidate), run, table.find("seed")];
+        let taken: Vec<usize> = roles.into_iter().flatten().chain(status.columns()).collect();
+        let others =
+            (0..table.columns().len()).filter(|column| !taken.contains(column) && !parameters.contains(column));
+        let column = |index: usize| Column {
+            name: name(index),
+            index,
+            is_wanted: is_wanted(index),
+            numbers: table.numbers(index),
+            unit: None,
+        };
         Ok(Layout {
-            measures: measures.map(|column| (name(column), column, table.numbers(column))).collect(),
+            measures: others.map(column).collect(),
             parameters: parameters.iter().map(|&column| (name(column).to_lowercase(), column)).collect(),
-            run,
+            texts: Vec::new(),
             notes: Vec::new(),
             environment,
             candidate,
+            run,
             status,
-            message,
         })
     }
 
-    /// A column that takes the same few values for every candidate is a setting, and averaging over it would mislead.
-    pub fn refuse_hidden_parameter(&self, rows: &[Row], objective: &str) -> Result<(), InputError> {
-        let unused = self
-            .measures
-            .iter()
-            .filter(|(name, ..)| self.run.is_none() && !objective.to_lowercase().contains(&name.to_lowercase()));
-        for (name, column, _) in unused {
-            let mut cells: IndexMap<_, Vec<_>> = IndexMap::new();
-            for row in rows {
-                let cell = (self.environment.map(|column| row.get(column)), self.candidate(row).label);
-                cells.entry(cell).or_default().push(row.get(*column));
-            }
-            cells.values_mut().for_each(|values| values.sort_unstable());
-            if cells.len() > 1
-                && cells[0].first() != cells[0].last()
-                && cells.values().all(|values| *values == cells[0])
-            {
-                return Err(InputError::new(format!(
-                    "the column `{name}` takes the same values for every candidate, like a setting"
-                ))
-                .cure(format!(
-                    "--by '{name}' makes it a parameter; if it numbers the runs, or is a measure, add a column `run`"
-                )));
-            }
+    /// Takes dates, commits and remarks out of the measures, and ties columns of units to theirs.
+    pub fn set_text_aside(&mut self, rows: &[Row]) -> Result<(), InputError> {
+        self.measures.retain(|column| column.is_wanted || column.cells(rows).next().is_some());
+        self.texts = self.measures.extract_if(.., |column| !column.is_wanted && column.is_text(rows)).collect();
+        let varying_units = self.texts.extract_if(.., |column| {
+            column.measure_of_unit().is_some() && column.cells(rows).collect::<HashSet<_>>().len() > 1
+        });
+        for units in varying_units.collect::<Vec<_>>() {
+            self.convert(&units, rows)?;
         }
         Ok(())
     }
 
-    pub fn drop_text_columns(&mut self, rows: &[Row]) {
-        for (name, ..) in self.measures.extract_if(.., |(_, column, numbers)| is_text(rows, *column, numbers)) {
-            self.notes
-                .push(format!("The column `{name}` holds no numbers and is not used. --by makes it a parameter."));
-        }
-        self.measures
-            .retain(|(name, column, _)| !name.is_empty() || rows.iter().any(|row| !row.get(*column).is_empty()));
+    fn convert(&mut self, units: &Column, rows: &[Row]) -> Result<(), InputError> {
+        let named = units.measure_of_unit().unwrap_or_default();
+        let are_times = units.cells(rows).all(|unit| unit_seconds(unit).is_some());
+        let mut measures = self.measures.iter_mut().filter(|it| named.is_empty() || words(&it.name) == named);
+        let (Some(measure), None, true) = (measures.next(), measures.next(), are_times) else {
+            return Err(InputError::new(format!("the column `{}` gives the rows different units", units.name))
+                .cure("write all values in one unit; units of time are converted from a column called MEASURE_unit"));
+        };
+        measure.unit = Some(units.index);
+        self.notes.push(format!("`{}` is converted to seconds by the units in `{}`.", measure.name, units.name));
+        Ok(())
+    }
+
+    /// Which columns were read, so that a misread shows.
+    pub fn describe(&self, columns: &[String]) -> String {
+        let roles = [("candidates", Some(self.candidate)), ("environments", self.environment), ("runs", self.run)];
+        let failures = self.status.signs().map(|column| ("failed runs", Some(column)));
+        let roles = roles.into_iter().chain(failures);
+        let mut parts: Vec<_> =
+            roles.filter_map(|(role, column)| Some(format!("{role} in `{}`", columns[column?]))).collect();
+        parts.push(format!("measures in {}", listed(self.measures.iter().map(|it| format!("`{}`", it.name)), 6)));
+        parts.join(", ")
     }
 
     /// A label such as `planner=static, horizon=4` gives those parameters; any other is the parameter `candidate`.
@@ -116,34 +131,60 @@ impl Layout {
     }
 
     pub fn outcome(&self, row: &Row) -> Result<Outcome, InputError> {
-        let status = self.status.map_or("", |column| row.get(column)).to_lowercase();
-        if !["", "ok", "0", "success", "succeeded", "passed", "done", "completed", "finished"]
-            .contains(&status.as_str())
-        {
-            return Ok(Outcome::failed(&status, self.message.map_or("", |column| row.get(column))));
+        if let Some(failed) = self.status.failure(row) {
+            return Ok(failed);
         }
-        let measure = |(name, column, numbers): &(String, usize, Numbers)| {
-            let value = number(row.get(*column), numbers).map_err(|error| InputError {
-                message: format!("in the column `{name}`, {}", error.message),
-                ..error
-            })?;
-            Ok((name.clone(), value))
-        };
+        let measure = |column: &Column| Ok((column.name.clone(), column.value(row)?));
         self.measures.iter().map(measure).collect::<Result<Vec<_>, _>>().map(Outcome::measured)
     }
 }
 
-fn number(text: &str, numbers: &Numbers) -> Result<f64, InputError> {
-    match text.parse::<f64>() {
-        Ok(value) if value.is_infinite() => Ok(value),
-        _ if is_missing(text) => Ok(f64::NAN),
-        _ => numbers
-            .parse(text)
-            .map_err(|error| InputError::new(format!("`{text}` {error}")).cure("write a plain number such as 1234.5")),
+impl Column {
+    pub fn cells<'a>(&self, rows: &'a [Row]) -> impl Iterator<Item = &'a str> {
+        rows.iter().map(|row| row.get(self.index)).filter(|cell| !is_missing(cell))
+    }
+
+    /// NaN for a blank.
+    pub fn value(&self, row: &Row) -> Result<f64, InputError> {
+        let text = row.get(self.index);
+        let value = self.number(text).map_err(|error| {
+            InputError::new(format!("in the column `{}`, `{text:.60}` {error}", self.name)).cure(error.cure())
+        })?;
+        let Some(unit) = self.unit.filter(|_| value.is_finite()) else { return Ok(value) };
+        let lacking = || InputError::new(format!("`{text}` in the column `{}` has no unit", self.name)).cure("give it");
+        Ok(value * unit_seconds(row.get(unit)).ok_or_else(lacking)?)
+    }
+
+    fn number(&self, text: &str) -> Result<f64, NumberError> {
+        if is_missing(text) {
+            return Ok(f64::NAN);
+        }
+        if let Some(percent) = text.strip_suffix('%') {
+            return Ok(self.numbers.parse(percent.trim_end())? / 100.0);
+        }
+        let endless = text.parse().ok().filter(|value: &f64| value.is_infinite());
+        let spelled = endless.or_else(|| truth(text).filter(|_| self.is_wanted).map(f64::from));
+        spelled.map_or_else(|| self.numbers.parse(text), Ok)
+    }
+
+    /// By most of its cells, since a commit such as 1234567 may happen to be a number.
+    fn is_text(&self, rows: &[Row]) -> bool {
+        let texts = self.cells(rows).filter(|text| self.number(text) == Err(NumberError::NotANumber));
+        2 * texts.count() >= self.cells(rows).count()
+    }
+
+    /// For `recovery_unit`, the words of `recovery`; for `unit`, no words.
+    fn measure_of_unit(&self) -> Option<Vec<String>> {
+        let mut words = words(&self.name);
+        words.pop().filter(|last| last == "unit" || last == "units").map(|_| words)
     }
 }
 
-fn is_text(rows: &[Row], column: usize, numbers: &Numbers) -> bool {
-    let mut cells = rows.iter().map(|row| row.get(column)).filter(|text| !is_missing(text)).peekable();
-    cells.peek().is_some() && cells.all(|text| number(text, numbers).is_err() && text.contains(char::is_alphabetic))
+/// Whether the goals have this name as a whole, and not as a part of a longer one.
+fn mentions(goals: &str, name: &str) -> bool {
+    let goals = goals.to_lowercase();
+    let in_name = |letter: char| letter.is_alphanumeric() || letter == '_';
+    goals
+        .match_indices(&name.to_lowercase())
+        .any(|(at, found)| !goals[..at].ends_with(in_name) && !goals[at + found.len()..].starts_with(in_name))
 }
