@@ -1,6 +1,9 @@
 //! Plays a failure trace against an architecture and a planner, event by event.
 
-use std::{cmp::Reverse, collections::BinaryHeap};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BinaryHeap},
+};
 
 use mendbench_failures::Failure;
 use mendbench_stats::{Distribution, Seed, interval::select_quantile};
@@ -57,6 +60,7 @@ pub fn simulate(
         failure_seeds: seed.child(0),
         health: Health::new(architecture),
         is_down: vec![false; architecture.components()],
+        logged_until: BTreeMap::new(),
         improvements: vec![0.0; if has_alternatives { architecture.components() } else { 0 }],
         incidents: incidents(architecture, targets, failures, seed),
         arrived: 0,
@@ -127,6 +131,8 @@ struct Simulation<'a> {
     failure_seeds: Seed,
     health: Health<'a>,
     is_down: Vec<bool>,
+    /// By component that is down: the latest logged end among the failures that it has absorbed.
+    logged_until: BTreeMap<usize, f64>,
     /// By component: what an alternative has added to its utility.
     improvements: Vec<f64>,
     /// By position in the trace.
@@ -188,6 +194,10 @@ impl Simulation<'_> {
         self.arrived += 1;
         if std::mem::replace(&mut self.is_down[component.id as usize], true) {
             self.measures.absorbed += 1;
+            if let Some(downtime) = self.failures[id as usize].downtime {
+                let until = self.logged_until.entry(component.id as usize).or_default();
+                *until = until.max(self.now + downtime);
+            }
             return;
         }
         if let Some(improvement) = self.improvements.get(component.id as usize) {
@@ -280,8 +290,19 @@ impl Simulation<'_> {
         self.after(seconds, Event::RepairEnds(id));
     }
 
+    /// When a repair that takes the logged time ends, if a failure that overlaps its own lasts longer.
+    fn prolonged_end(&self, issue: Issue) -> Option<f64> {
+        let until = *self.logged_until.get(&(issue.component.id as usize))?;
+        let takes = self.architecture.takes(self.architecture.kind(issue.component), issue.only?);
+        (until > self.now && matches!(takes, Takes::Logged)).then_some(until)
+    }
+
     fn end_repair(&mut self, id: u32) {
         let Incident { issue, retries, .. } = self.incidents[id as usize];
+        if let Some(until) = self.prolonged_end(issue) {
+            self.events.push(Reverse((until.to_bits(), Event::RepairEnds(id))));
+            return;
+        }
         let repair = &self.architecture.repairs[issue.only.expect("a repair has started") as usize];
         self.busy -= usize::from(!repair.automatic);
         if repair.fails == 0.0 || self.attempt_seed(id, Purpose::RepairOutcome).unit() >= repair.fails {
@@ -290,6 +311,7 @@ impl Simulation<'_> {
             }
             self.health.restore(issue.component, repair.alternative.unwrap_or(issue.worth));
             self.is_down[issue.component.id as usize] = false;
+            self.logged_until.remove(&(issue.component.id as usize));
             self.recovery_times.push(self.now - issue.since);
             return;
         }
