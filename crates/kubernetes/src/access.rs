@@ -3,17 +3,20 @@
 use std::{
     env,
     fmt::{self, Display},
-    net::IpAddr,
     path::{Path, PathBuf},
 };
 
 use kube::{
-    Client, Config,
-    config::{KubeConfigOptions, Kubeconfig, KubeconfigError},
+    Config,
+    config::{KubeConfigOptions, Kubeconfig},
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{Cluster, Error, ErrorKind, Result};
+use crate::{
+    Cluster, Error, Result,
+    kubeconfig::{is_on_this_machine, merge},
+    transport,
+};
 
 const IN_CLUSTER: &str = "in-cluster";
 
@@ -38,7 +41,7 @@ impl Access {
             (None, Some(list)) => match env::split_paths(&list).filter(|file| file.exists()).collect::<Vec<_>>() {
                 // Falling back on another cluster than the one that was named would be dangerous.
                 files if files.is_empty() => {
-                    return Err(unusable(format!("KUBECONFIG names {}, which does not exist", list.display())));
+                    return Err(Error::unusable(format!("KUBECONFIG names {}, which does not exist", list.display())));
                 }
                 files => files,
             },
@@ -47,11 +50,13 @@ impl Access {
                 None if context.is_none() && env::var_os("KUBERNETES_SERVICE_HOST").is_some() => {
                     return Access::in_cluster();
                 }
-                None => return Err(unusable("there is no kubeconfig: set KUBECONFIG, or create ~/.kube/config")),
+                None => {
+                    return Err(Error::unusable("there is no kubeconfig: set KUBECONFIG, or create ~/.kube/config"));
+                }
             },
         };
         let absolute: Result<Vec<_>, _> = files.iter().map(std::path::absolute).collect();
-        let files = absolute.map_err(|error| unusable(format!("cannot find the kubeconfig: {error}")))?;
+        let files = absolute.map_err(|error| Error::unusable(format!("cannot find the kubeconfig: {error}")))?;
         Access::within(&merge(&files)?, files, context)
     }
 
@@ -68,16 +73,21 @@ impl Access {
     fn within(config: &Kubeconfig, kubeconfigs: Vec<PathBuf>, context: Option<&str>) -> Result<Access> {
         let files = kubeconfigs.iter().map(|file| file.display().to_string()).collect::<Vec<_>>().join(", ");
         let Some(name) = context.or(config.current_context.as_deref()).filter(|name| !name.is_empty()) else {
-            return Err(unusable(format!("{files} has no current context: name one")));
+            return Err(Error::unusable(format!("{files} has no current context: name one")));
         };
         let Some(chosen) = config.contexts.iter().find(|it| it.name == name).and_then(|it| it.context.as_ref()) else {
             let choices = mendbench_files::choices(name, config.contexts.iter().map(|it| &it.name));
-            return Err(unusable(format!("{files} has no context `{name}`: {choices}")));
+            return Err(Error::unusable(format!("{files} has no context `{name}`: {choices}")));
         };
         let cluster = config.clusters.iter().find(|it| it.name == chosen.cluster).and_then(|it| it.cluster.as_ref());
         let Some(server) = cluster.and_then(|cluster| cluster.server.as_deref()) else {
-            return Err(unusable(format!("{files} gives no server for the context `{name}`")));
+            return Err(Error::unusable(format!("{files} gives no server for the context `{name}`")));
         };
+        let scheme = server.parse::<http::Uri>().ok().and_then(|address| address.scheme_str().map(String::from));
+        if !matches!(scheme.as_deref(), Some("http" | "https")) {
+            let message = format!("in {files}, the server of the context `{name}` is not like https://HOST:PORT");
+            return Err(Error::unusable(message));
+        }
         let namespace = chosen.namespace.clone().filter(|it| !it.is_empty()).unwrap_or_else(|| "default".into());
         Ok(Access { kubeconfigs, context: name.into(), server: without_login(server), namespace })
     }
@@ -94,24 +104,24 @@ impl Access {
             let now = Access::within(&merged, self.kubeconfigs.clone(), Some(&self.context))?;
             let options = KubeConfigOptions { context: Some(self.context.clone()), ..Default::default() };
             let config = Config::from_custom_kubeconfig(merged, &options).await;
-            (now, config.map_err(|error| unusable(format!("cannot use {self}: {error}")))?)
+            (now, config.map_err(|error| Error::unusable(format!("cannot use {self}: {error}")))?)
         };
         if now.server != self.server {
             let Access { context, server, .. } = self;
-            return Err(unusable(format!("the context `{context}` led to {server}, and now leads to {}", now.server)));
+            return Err(Error::unusable(format!(
+                "the context `{context}` led to {server}, and now leads to {}",
+                now.server
+            )));
         }
-        // The library would repeat an eviction that a budget has refused, and calls that may have taken effect.
-        config.default_retry = false;
         // kubectl, too, ignores HTTPS_PROXY for a server on this machine.
         let from_environment = |proxy: &str| {
             let values = ["HTTPS_PROXY", "https_proxy"].into_iter().filter_map(|name| env::var(name).ok());
             values.into_iter().any(|value| value.trim_end_matches('/') == proxy.trim_end_matches('/'))
         };
-        let is_local = config.cluster_url.host().is_some_and(is_loopback);
+        let is_local = is_on_this_machine(&config.cluster_url);
         config.proxy_url.take_if(|proxy| is_local && from_environment(&proxy.to_string()));
-        let client = Client::try_from(config).map_err(|error| {
-            unusable(Error::of_call(format_args!("use {self}"), "a file that the kubeconfig names", &error).message)
-        })?;
+        let client = transport::client(config);
+        let client = client.map_err(|error| Error::unusable(format!("cannot use {self}: {error}")))?;
         Ok(Cluster { access: self.clone(), client })
     }
 }
@@ -122,33 +132,8 @@ impl Display for Access {
     }
 }
 
-fn merge(files: &[PathBuf]) -> Result<Kubeconfig> {
-    files.iter().try_fold(Kubeconfig::default(), |merged, file| {
-        Kubeconfig::read_from(file).and_then(|next| merged.merge(next)).map_err(|error| {
-            let reason = match error {
-                // The parser's own message quotes the file, credentials and all.
-                KubeconfigError::Parse(error) => match error.location() {
-                    Some(place) => format!("it is not valid at line {}", place.line()),
-                    None => "it is not valid".into(),
-                },
-                KubeconfigError::ReadConfig(error, _) => error.to_string(),
-                error => error.to_string(),
-            };
-            unusable(format!("cannot read the kubeconfig {}: {reason}", file.display()))
-        })
-    })
-}
-
 fn pod_config() -> Result<Config> {
-    Config::incluster().map_err(|error| unusable(format!("cannot use this pod's service account: {error}")))
-}
-
-fn unusable(message: impl Into<String>) -> Error {
-    Error::new(ErrorKind::Config, message)
-}
-
-fn is_loopback(host: &str) -> bool {
-    host == "localhost" || host.trim_matches(['[', ']']).parse().is_ok_and(|address: IpAddr| address.is_loopback())
+    Config::incluster().map_err(|error| Error::unusable(format!("cannot use this pod's service account: {error}")))
 }
 
 fn without_login(url: &str) -> String {

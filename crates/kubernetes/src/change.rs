@@ -28,10 +28,13 @@ pub struct Change {
 /// Takes one change back. It can be repeated, is safe if the change was never made, and leaves others' work alone.
 ///
 /// Undos of one deployment's replicas must run latest first.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Undo {
     access: Access,
     step: Step,
+    /// The connection that made the change. Logging in again could take long, while the change lasts.
+    #[serde(skip)]
+    connected: Option<Cluster>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -40,6 +43,16 @@ pub(crate) enum Step {
     Scale(Scaling),
     Cordon(Cordon),
     Create(Creation),
+}
+
+impl Step {
+    async fn undo(&self, cluster: &Cluster) -> Result<bool> {
+        match self {
+            Step::Scale(scaling) => scaling.undo(cluster).await,
+            Step::Cordon(cordon) => cordon.undo(cluster).await,
+            Step::Create(creation) => creation.undo(cluster).await,
+        }
+    }
 }
 
 impl Change {
@@ -65,7 +78,7 @@ impl Change {
     }
 
     pub fn undo(&self) -> Undo {
-        Undo { access: self.cluster.access.clone(), step: self.step.clone() }
+        Undo { access: self.cluster.access.clone(), step: self.step.clone(), connected: Some(self.cluster.clone()) }
     }
 
     /// Returns the object that it created, if it created one, as the server stored it.
@@ -94,14 +107,16 @@ impl Undo {
 
     /// Carries it out and verifies it. Returns whether there was anything to undo.
     pub async fn apply(&self) -> Result<bool> {
-        let (cluster, deadline) = (self.access.connect().await?, Instant::now() + PATIENCE);
+        let deadline = Instant::now() + PATIENCE;
+        if let Some(cluster) = &self.connected
+            && let Ok(mattered) = self.step.undo(cluster).await
+        {
+            return Ok(mattered);
+        }
+        let cluster = self.access.connect().await?;
         let mut was_away = false;
         loop {
-            let result = match &self.step {
-                Step::Scale(scaling) => scaling.undo(&cluster).await,
-                Step::Cordon(cordon) => cordon.undo(&cluster).await,
-                Step::Create(creation) => creation.undo(&cluster).await,
-            };
+            let result = self.step.undo(&cluster).await;
             match result.as_ref().map_err(|error| error.kind) {
                 _ if Instant::now() >= deadline => return result,
                 Err(ErrorKind::Unreachable) => was_away = true,

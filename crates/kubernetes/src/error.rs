@@ -2,6 +2,9 @@
 
 use std::fmt::Display;
 
+/// What a login program has printed may hold a token, and is not shown.
+const LOGIN_FAILED: &str = "the kubeconfig's login failed; see whether kubectl works";
+
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {
@@ -36,6 +39,15 @@ impl Error {
         Error { kind, message: message.into() }
     }
 
+    pub(crate) fn unusable(message: impl Into<String>) -> Error {
+        Error::new(ErrorKind::Config, message)
+    }
+
+    /// Why the library cannot use a kubeconfig's settings.
+    pub(crate) fn of_settings(error: kube::Error) -> Error {
+        Error::unusable(if matches!(error, kube::Error::Auth(_)) { LOGIN_FAILED.into() } else { root_cause(&error) })
+    }
+
     /// `action` completes "cannot …".
     pub(crate) fn of_call(action: impl Display, server: &str, error: &kube::Error) -> Error {
         use ErrorKind::*;
@@ -53,8 +65,7 @@ impl Error {
                     _ => (Rejected, said.clone()),
                 }
             }
-            // What a login program has printed may hold a token.
-            kube::Error::Auth(_) => (Config, "the kubeconfig's login failed; see whether kubectl works".into()),
+            kube::Error::Auth(_) => (Config, LOGIN_FAILED.into()),
             kube::Error::Discovery(error) => (NotFound, error.to_string()),
             kube::Error::BuildRequest(_) | kube::Error::HttpError(_) => (Rejected, root_cause(error)),
             kube::Error::SerdeError(_) => (Rejected, format!("{server} does not answer as Kubernetes does")),

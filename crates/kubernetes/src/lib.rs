@@ -13,11 +13,14 @@ mod change;
 mod cluster;
 mod deployments;
 mod error;
+mod kubeconfig;
 mod mirror;
 mod nodes;
 mod objects;
 pub mod pods;
 mod rights;
+mod tls;
+mod transport;
 
 pub use access::Access;
 pub use change::{Change, Undo};

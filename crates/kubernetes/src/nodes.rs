@@ -56,7 +56,11 @@ impl Cluster {
     /// Whoever cordoned it, and with no undo.
     pub async fn uncordon(&self, name: &str) -> Result<()> {
         uncontended(|| async {
-            let node = self.node(name).await?;
+            // Chaos Toolkit's users may have the right to list nodes, and not to get one.
+            let api = self.node_api();
+            let parameters = labelled("").fields(&format!("metadata.name={name}"));
+            let listed = self.call("list nodes", || api.list(&parameters)).await?.items.pop();
+            let node = listed.ok_or_else(|| Error::new(ErrorKind::NotFound, format!("there is no node {name}")))?;
             self.write_node(&node, false, without_marks(&node)).await
         })
         .await

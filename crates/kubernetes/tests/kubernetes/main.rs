@@ -2,6 +2,7 @@
 
 mod access;
 mod changes;
+mod logins;
 mod watches;
 
 use std::path::Path;
