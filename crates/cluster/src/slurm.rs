@@ -28,6 +28,17 @@ pub struct Slurm {
 }
 
 impl Slurm {
+    /// The clusters that the user has chosen, with commas between. Every command must be told of them.
+    fn clusters(&self) -> Option<String> {
+        let from_environment =
+            || ["SBATCH_CLUSTERS", "SLURM_CLUSTERS"].into_iter().find_map(|name| env::var(name).ok());
+        clusters_among(&self.options).or_else(from_environment).filter(|clusters| !clusters.is_empty())
+    }
+
+    fn clusters_option(&self) -> Option<String> {
+        self.clusters().map(|clusters| format!("--clusters={clusters}"))
+    }
+
     fn options(&self, batch: &Batch, shards: &[usize]) -> Vec<String> {
         let spans = shards.chunk_by(|a, b| a + 1 == *b).map(|span| match span {
             [first, .., last] => format!("{first}-{last}"),
@@ -43,7 +54,7 @@ impl Slurm {
             // Slurm would read the whole path as a pattern, so the script opens the log itself.
             "--output=/dev/null".into(),
         ];
-        self.options.iter().cloned().chain(own).collect()
+        self.options.iter().cloned().chain(self.clusters_option()).chain(own).collect()
     }
 
     fn script(&self, batch: &Batch) -> String {
@@ -56,10 +67,14 @@ impl Slurm {
 
 impl Scheduler for Slurm {
     fn place(&self) -> String {
-        "Slurm".into()
+        self.clusters().map_or_else(|| "Slurm".into(), |clusters| format!("Slurm ({clusters})"))
     }
 
     fn preview(&self, batch: &Batch) -> Result<String, Halt> {
+        if self.clusters().is_some_and(|clusters| clusters.split(',').any(|name| name.eq_ignore_ascii_case("all"))) {
+            let message = "with `--clusters=all`, scancel could not be told where the shards are";
+            return Err(InputError::new(message).cure("name the clusters, with commas between").into());
+        }
         let options = self.options(batch, &Vec::from_iter(0..batch.count));
         let options: Vec<_> = options.iter().map(|option| quote(option)).collect();
         Ok(format!("sbatch {} <<'END'\n{}END\n", options.join(" "), self.script(batch)))
@@ -78,8 +93,9 @@ impl Scheduler for Slurm {
 
     fn look(&mut self, batch: &Batch) -> Result<Sighting, Halt> {
         let options = ["--me", "--all", "--array", "--noheader", "--states=all", "--sort=i", "--format=%K|%T|%r"];
-        let options: Vec<_> =
-            options.map(String::from).into_iter().chain([format!("--name={}", batch.label)]).collect();
+        let mut options = Vec::from(options.map(String::from));
+        options.push(format!("--name={}", batch.label));
+        options.extend(self.clusters_option());
         let mut sighting = read_queue(&call("squeue", &options, "")?);
         for (shard, ending) in sighting.endings.iter_mut().filter(|(_, ending)| *ending == "FAILED") {
             if !batch.log_of(*shard).exists() {
@@ -90,12 +106,26 @@ impl Scheduler for Slurm {
     }
 
     fn cancel(&mut self, batch: &Batch) -> Result<(), Halt> {
-        call("scancel", &[format!("--name={}", batch.label)], "").map(drop)
+        let name = format!("--name={}", batch.label);
+        let Some(clusters) = self.clusters() else { return call("scancel", &[name], "").map(drop) };
+        // scancel takes one cluster, and one that is away must not spare the others.
+        let cancel = |cluster| call("scancel", &[name.clone(), format!("--clusters={cluster}")], "").map(drop);
+        let outcomes: Vec<_> = clusters.split(',').map(cancel).collect();
+        outcomes.into_iter().collect()
     }
 
     fn retries(&self) -> bool {
         false
     }
+}
+
+/// The value of the last `--clusters` or `-M`, in any form that sbatch takes.
+fn clusters_among(options: &[String]) -> Option<String> {
+    let value_of = |(position, option): (usize, &String)| match option.as_str() {
+        "-M" | "--cluster" | "--clusters" => options.get(position + 1).cloned(),
+        _ => ["--clusters=", "--cluster=", "-M"].iter().find_map(|start| option.strip_prefix(start)).map(String::from),
+    };
+    options.iter().enumerate().rev().find_map(value_of).map(|clusters| clusters.trim().into())
 }
 
 /// Reads lines of index, state and reason, with the oldest job first.
@@ -160,4 +190,13 @@ fn a_shard_is_active_until_its_latest_task_has_ended() {
     assert_eq!(sighting.active, [1, 2, 3].into());
     assert_eq!(sighting.endings, [(0, "COMPLETED".into()), (1, "TIMEOUT".into())].into());
     assert_eq!(sighting.notes, ["Slurm keeps shards waiting: QOSMaxJobs".into()].into());
+}
+
+#[test]
+fn the_chosen_cluster_is_found_in_every_spelling() {
+    let among = |options: &str| clusters_among(&options.split(' ').map(String::from).collect::<Vec<_>>());
+    for options in ["--clusters=far", "--cluster=far", "-Mfar", "-M far", "--clusters far -t 5", "-Mnear -Mfar"] {
+        assert_eq!(among(options).as_deref(), Some("far"), "{options}");
+    }
+    assert_eq!(among("--cluster-constraint=fast --mem=1G"), None);
 }
