@@ -12,7 +12,7 @@ use rustls::{
         danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier},
         verify_server_name,
     },
-    crypto::ring::{default_provider, sign::any_supported_type},
+    crypto::{CryptoProvider, ring::sign::any_supported_type},
     pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime, pem::PemObject},
     server::ParsedCertificate,
     sign::{CertifiedKey, SingleCertAndKey},
@@ -35,7 +35,8 @@ pub(crate) fn settings(config: &Config) -> Result<ClientConfig> {
         && !config.accept_invalid_certs
         && config.root_cert_file.is_none()
     {
-        settings.dangerous().set_certificate_verifier(Arc::new(Verifier::new(authorities)?));
+        let verifier = Verifier::new(authorities, settings.crypto_provider().clone())?;
+        settings.dangerous().set_certificate_verifier(Arc::new(verifier));
     }
     Ok(settings)
 }
@@ -78,11 +79,11 @@ struct Verifier {
 }
 
 impl Verifier {
-    fn new(authorities: &[Vec<u8>]) -> Result<Verifier> {
+    fn new(authorities: &[Vec<u8>], provider: Arc<CryptoProvider>) -> Result<Verifier> {
         let authorities: Vec<_> = authorities.iter().cloned().map(CertificateDer::from).collect();
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(authorities.clone());
-        let usual = WebPkiServerVerifier::builder_with_provider(roots.into(), default_provider().into()).build();
+        let usual = WebPkiServerVerifier::builder_with_provider(roots.into(), provider).build();
         let usual = usual.map_err(|_| faulty("certificate-authority", "it holds no certificate in PEM"))?;
         Ok(Verifier { usual, authorities })
     }
