@@ -6,7 +6,7 @@ use std::{
 };
 
 use hyper::body::Bytes;
-use rumqttc::{AsyncClient, Event, MqttOptions, Packet, QoS};
+use rumqttc::{AsyncClient, Event, MqttOptions, Packet, QoS, SubscribeReasonCode};
 use tokio::{
     task::JoinSet,
     time::{Instant, sleep},
@@ -57,7 +57,7 @@ pub(crate) struct Subscription {
 #[derive(Default)]
 struct Latest {
     message: Option<(Instant, Bytes)>,
-    /// Why there is no connection.
+    /// Why no message can come.
     trouble: Option<String>,
 }
 
@@ -66,12 +66,18 @@ impl Subscription {
         let (client, mut events) = AsyncClient::new(options(topic, variables)?, 4);
         let (filter, latest) = (variables.fill(&topic.topic), Arc::<Mutex<Latest>>::default());
         let (mut listener, shared) = (JoinSet::new(), latest.clone());
+        let refusal = format!("the broker refused the subscription to `{}`; may this account read it?", topic.topic);
         listener.spawn(async move {
             loop {
                 match events.poll().await {
                     Ok(Event::Incoming(Packet::ConnAck(_))) => {
                         lock(&shared).trouble =
                             client.try_subscribe(&filter, QoS::AtMostOnce).err().map(|e| e.to_string());
+                    }
+                    Ok(Event::Incoming(Packet::SubAck(answer)))
+                        if answer.return_codes.contains(&SubscribeReasonCode::Failure) =>
+                    {
+                        lock(&shared).trouble = Some(refusal.clone());
                     }
                     // A retained message may be of any age.
                     Ok(Event::Incoming(Packet::Publish(message))) if !message.retain => {
@@ -95,5 +101,31 @@ impl Subscription {
             Latest { message: Some((arrived, payload)), .. } if arrived.elapsed() <= span(fresh) => Ok(payload.clone()),
             _ => Err(Finding::new(Symptom::Stale, "no fresh message")),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::{
+        io::{AsyncReadExt, AsyncWriteExt},
+        net::TcpListener,
+    };
+
+    use super::*;
+    use crate::waiting::eventually;
+
+    #[tokio::test]
+    async fn a_refused_subscription_is_not_taken_for_a_silent_sensor() {
+        let broker = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let topic = serde_json::json!({ "mqtt": broker.local_addr().unwrap().to_string(), "topic": "office/heat" });
+        let subscription = Subscription::open(&serde_json::from_value(topic).unwrap(), &Variables::default()).unwrap();
+        let (mut client, _) = broker.accept().await.unwrap();
+        // CONNACK, and then a SUBACK whose return code is a failure.
+        for answer in [&[0x20, 2, 0, 0][..], &[0x90, 3, 0, 1, 0x80]] {
+            assert!(client.read(&mut [0; 256]).await.unwrap() > 0);
+            client.write_all(answer).await.unwrap();
+        }
+        let is_named = || subscription.fresh(1.0).unwrap_err().detail.contains("refused the subscription");
+        assert!(eventually(4.0, || async { Ok(is_named()) }).await.unwrap());
     }
 }
