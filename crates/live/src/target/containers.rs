@@ -261,11 +261,20 @@ impl Target for Containers {
         Ok(remedies.into_iter().flatten().collect())
     }
 
+    async fn paused(&self) -> Result<Vec<String>> {
+        Ok(self.inspect_all().await?.iter().filter(|it| it.is_paused()).map(|it| it.id().into()).collect())
+    }
+
     async fn restart(&self) -> Result<()> {
+        self.restart_failing(&[]).await
+    }
+
+    async fn restart_failing(&self, failing: &[String]) -> Result<()> {
         let _changing = self.changing.lock().await;
         let mut containers = self.inspect_all().await?;
-        if !containers.iter().all(Container::is_running) {
-            containers.retain(|container| !container.is_running());
+        let is_at_fault = |it: &Container| !it.is_running() || failing.iter().any(|id| id == it.id());
+        if containers.iter().any(is_at_fault) {
+            containers.retain(is_at_fault);
         }
         try_join_all(containers.iter().map(|container| self.restart_one(container))).await.map(drop)
     }
