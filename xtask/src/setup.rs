@@ -18,6 +18,7 @@ const PACKAGES: &[&str] = &[
     "iproute2",
     "mosquitto",
     "munge",
+    "openssh-server",
     "openssl",
     "postgresql",
     "prometheus",
@@ -60,6 +61,7 @@ pub fn target_folder() -> PathBuf {
 pub fn install_packages() -> Result<()> {
     install(PACKAGES)?;
     tools::kubernetes()?;
+    tools::compose()?;
     tools::chaos_toolkit()?;
     tools::smart()?;
     tools::nrlmsise().map(drop)

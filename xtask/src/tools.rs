@@ -64,13 +64,22 @@ pub fn nrlmsise() -> Result<PathBuf> {
     })
 }
 
-/// etcd and the control plane. Without a conda installer, the tests that need them are skipped by name.
+/// etcd and the control plane.
 pub fn kubernetes() -> Result<()> {
+    from_conda_forge("kubernetes", KUBERNETES)
+}
+
+/// Compose v2. Debian has only its predecessor.
+pub fn compose() -> Result<()> {
+    from_conda_forge("compose", &["docker-compose=2"])
+}
+
+/// Without a conda installer, the tests that need these packages are skipped by name.
+fn from_conda_forge(name: &str, packages: &[&str]) -> Result<()> {
     let Some(installer) = ["micromamba", "mamba", "conda"].iter().find_map(|name| which::which(name).ok()) else {
-        println!("Not installing etcd and Kubernetes: that needs micromamba, mamba or conda.");
+        println!("Not installing {}: that needs micromamba, mamba or conda.", packages.join(", "));
         return Ok(());
     };
     let create = ["create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge", "--prefix"];
-    install_once("kubernetes", KUBERNETES, |folder| succeed(command(installer, &create).arg(folder).args(KUBERNETES)))
-        .map(drop)
+    install_once(name, packages, |folder| succeed(command(installer, &create).arg(folder).args(packages))).map(drop)
 }

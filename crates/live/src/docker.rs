@@ -1,6 +1,7 @@
 //! The Docker engine's API, and the undos that go through it.
 
 mod crash;
+mod host;
 mod undo;
 
 use std::collections::HashMap;
@@ -13,6 +14,7 @@ use bollard::{
 };
 
 pub(crate) use self::crash::crash;
+use self::host::Host;
 pub use self::undo::{CpuLimit, DockerUndo};
 use crate::{
     error::{Attempt, Error, Result, root_cause},
@@ -20,13 +22,12 @@ use crate::{
     waiting::eventually,
 };
 
-const DEFAULT_HOST: &str = "unix:///var/run/docker.sock";
 pub(crate) const PROJECT_LABEL: &str = "com.docker.compose.project";
 
 #[derive(Clone)]
 pub struct Engine {
     /// An undo names it, since `recover` may run with other settings.
-    pub host: String,
+    pub(crate) host: Host,
     pub api: Docker,
 }
 
@@ -37,25 +38,23 @@ pub(crate) struct Container(pub ContainerInspectResponse);
 impl Engine {
     /// The engine that the `docker` command would use.
     pub async fn connect() -> Result<Engine> {
-        let engine = Engine::at(&bollard::context::resolve_host(DEFAULT_HOST).attempt("find Docker")?)?;
-        engine
-            .api
-            .ping()
-            .await
-            .map_err(|error| root_cause(&error))
-            .attempt(format!("reach Docker at {}", engine.host))?;
+        let engine = Engine::of(Host::find()?)?;
+        let answer = engine.api.ping().await.map_err(|error| root_cause(&error));
+        answer.attempt(format!("reach Docker at {}", engine.host.address))?;
         Ok(engine)
     }
 
+    /// The engine that an undo names.
     pub(crate) fn at(host: &str) -> Result<Engine> {
-        Ok(Engine {
-            host: host.into(),
-            api: Docker::connect_with_host(host).attempt(format!("reach Docker at {host}"))?,
-        })
+        Engine::of(Host::parse(host))
+    }
+
+    fn of(host: Host) -> Result<Engine> {
+        Ok(Engine { api: host.client()?, host })
     }
 
     pub(crate) fn undo(&self, undo: DockerUndo) -> Undo {
-        Undo::Docker { host: self.host.clone(), undo: undo.into() }
+        Undo::Docker { host: self.host.to_string(), undo: undo.into() }
     }
 
     /// `None` if there is no such container.

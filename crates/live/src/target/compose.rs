@@ -1,56 +1,85 @@
 //! A Compose file: what can be read from it without Docker, and starting it as a private project.
 
+mod model;
+mod privacy;
+#[cfg(test)]
+mod tests;
+mod variables;
+
 use std::{
+    io::{Seek, Write},
     path::{Path, PathBuf},
-    sync::LazyLock,
 };
 
 use indexmap::IndexMap;
-use mendbench_files::{InputError, Node, Scalar, Value};
-use regex::Regex;
+use mendbench_files::{InputError, Node};
 
+use self::{model::Model, privacy::Privacy};
 use crate::{
     context::{Context, Role},
-    docker::DockerUndo,
+    docker::{DockerUndo, Engine},
     error::{Attempt, Error, Result},
     programs,
     spec::Words,
 };
 
-/// `$$`, `$NAME`, `${NAME}` or `${NAME:-default}`.
-static VARIABLE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\$\$|\$\{?([A-Za-z_]\w*)(?::?-([^${}]*))?").expect("the pattern is valid"));
-
 #[derive(Clone, Debug)]
 pub(crate) struct ComposeFile {
     pub path: PathBuf,
+    /// The file itself, those that it includes and extends, and their `.env`.
+    pub files: Vec<PathBuf>,
     /// The services that keep running, each with those that it depends on.
     pub services: IndexMap<String, Vec<String>>,
     /// The variables that it reads, each with its default or else empty.
     pub variables: IndexMap<String, Node>,
+    privacy: Privacy,
 }
 
 impl ComposeFile {
     pub(crate) fn read(path: &Path) -> Result<ComposeFile, InputError> {
-        let root = Node::read(path)?;
-        let all = root.get("services").filter(|services| services.entries().next().is_some());
-        let all = all.ok_or_else(|| root.error("this Compose file has no services").cure("add `services:`"))?;
-        let awaited = all.entries().filter_map(|(_, service)| service.get("depends_on")).flat_map(Node::entries);
-        let is_job = |how: &Node| how.get("condition").and_then(Node::as_str) == Some("service_completed_successfully");
-        let jobs: Vec<&str> = awaited.filter(|(_, how)| is_job(how)).map(|(name, _)| name).collect();
-        let lasts = |name: &str| !jobs.contains(&name) && all.get(name).is_some_and(|it| it.get("profiles").is_none());
-        let needs = |service: &Node| {
-            let needed = service.get("depends_on").into_iter().flat_map(|node| {
-                node.items().iter().filter_map(Node::as_str).chain(node.entries().map(|(name, _)| name))
-            });
-            needed.filter(|name| lasts(name)).map(String::from).collect()
-        };
-        let services =
-            all.entries().filter(|(name, _)| lasts(name)).map(|(name, service)| (name.into(), needs(service)));
-        let mut variables = IndexMap::new();
-        collect_variables(&root, &mut variables);
-        let path = std::path::absolute(path).map_err(|error| InputError::io("find this file", path, &error))?;
-        Ok(ComposeFile { path, services: services.collect(), variables })
+        ComposeFile::of(path, Model::read(path, &IndexMap::new())?)
+    }
+
+    /// A parameter can decide whether a service is started, and what it mounts.
+    pub(crate) fn with_parameters(&self, parameters: &IndexMap<String, String>) -> Result<ComposeFile, InputError> {
+        ComposeFile::of(&self.path, Model::read(&self.path, parameters)?)
+    }
+
+    fn of(path: &Path, model: Model) -> Result<ComposeFile, InputError> {
+        let absolute =
+            |path: &Path| std::path::absolute(path).map_err(|error| InputError::io("find this file", path, &error));
+        Ok(ComposeFile {
+            path: absolute(path)?,
+            files: model.files.iter().map(|file| absolute(file)).collect::<Result<_, _>>()?,
+            services: model.lasting_services(),
+            privacy: Privacy::of(&model),
+            variables: model.variables,
+        })
+    }
+
+    /// What the project can change and does not own. The user must agree to that.
+    pub(crate) fn shared(&self) -> &[String] {
+        &self.privacy.shared
+    }
+
+    /// A container keeps its fixed name, since a study's commands may use it. They would hit the one that has it now.
+    pub(crate) async fn refuse_taken_names(&self) -> Result<(), InputError> {
+        let names = &self.privacy.container_names;
+        if names.is_empty() {
+            return Ok(());
+        }
+        // The run itself reports an engine that is away.
+        let Ok(engine) = Engine::connect().await else { return Ok(()) };
+        for name in names {
+            if engine.find(name).await.ok().flatten().is_some_and(|container| container.name() == name) {
+                return Err(InputError::new(format!(
+                    "there is a container `{name}` already, and this file names one so"
+                ))
+                .cure("remove its `container_name`, so that each run has a container of its own")
+                .in_file(&self.path));
+            }
+        }
+        Ok(())
     }
 
     /// Starts the project. `parameters` are those that the study sets.
@@ -61,9 +90,16 @@ impl ComposeFile {
         context.journal.record(format!("remove the Compose project {project}"), removal).await?;
 
         let mut command = programs::command(&tool(context).await?, variables, Some(&context.tag(Role::Helper)));
-        command.args(["-p", &project, "-f"]).arg(&self.path).args(["up", "-d"]);
-        command.current_dir(self.path.parent().unwrap_or(&variables.folder));
-        command.env("DOCKER_HOST", &engine.host).env_remove("DOCKER_CONTEXT");
+        command.args(["-p", &project, "-f"]).arg(&self.path);
+        if let Some(renaming) = self.privacy.renaming(&project) {
+            // A file with no name cannot be left behind.
+            let action = "give the project's volumes and networks names of their own";
+            let mut file = tempfile::tempfile().attempt(action)?;
+            file.write_all(renaming.to_string().as_bytes()).and_then(|()| file.rewind()).attempt(action)?;
+            command.args(["-f", "/dev/stdin"]).stdin(file);
+        }
+        command.args(["up", "-d"]).current_dir(self.path.parent().unwrap_or(&variables.folder));
+        engine.host.direct(&mut command);
         command.envs(parameters.iter().map(|(name, value)| (name, variables.fill(value))));
         command.envs(self.variables.keys().filter_map(|name| Some((name, variables.get(name)?))));
         programs::finish(command).await?.succeeded(variables).attempt("start the Compose project")
@@ -88,15 +124,4 @@ async fn tool(context: &Context) -> Result<Words> {
         Err(Error("neither `docker compose` nor `docker-compose` is installed".into()))
     };
     FOUND.get_or_try_init(find).await.cloned()
-}
-
-fn collect_variables(node: &Node, variables: &mut IndexMap<String, Node>) {
-    for found in node.as_str().into_iter().flat_map(|text| VARIABLE.captures_iter(text)) {
-        if let Some(name) = found.get(1) {
-            let default = Scalar::parse(found.get(2).map_or("", |default| default.as_str()));
-            variables.entry(name.as_str().into()).or_insert_with(|| node.with(Value::Scalar(default)));
-        }
-    }
-    let children = node.items().iter().chain(node.entries().map(|(_, value)| value));
-    children.for_each(|child| collect_variables(child, variables));
 }
