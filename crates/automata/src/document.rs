@@ -1,4 +1,4 @@
-//! The pieces of text in a UPPAAL XML file, each with its line.
+//! The pieces of text in a UPPAAL model, each with its line, and how they are found in XML.
 
 use std::collections::HashMap;
 
@@ -19,15 +19,15 @@ pub(crate) struct Text {
     pub line: u32,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Document {
-    pub declarations: Text,
+    pub declarations: Vec<Text>,
     pub templates: Vec<TemplateText>,
     pub system: Vec<Text>,
     pub queries: Vec<QueryText>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct TemplateText {
     pub name: String,
     pub line: u32,
@@ -77,7 +77,7 @@ impl Document {
             return Err(ModelError::invalid(reader.line(root), message));
         }
         Ok(Self {
-            declarations: reader.child_text(root, "declaration"),
+            declarations: vec![reader.child_text(root, "declaration")],
             templates: children(root, "template").map(|node| reader.template(node)).collect(),
             system: ["instantiation", "system"].map(|tag| reader.child_text(root, tag)).into(),
             queries: children(root, "queries").flat_map(|node| reader.queries(node)).collect(),
@@ -85,11 +85,16 @@ impl Document {
     }
 }
 
-fn refuse_oversize(xml: &str) -> Result<()> {
-    if xml.len() > MAX_FILE_BYTES {
+pub(crate) fn refuse_long(text: &str) -> Result<()> {
+    if text.len() > MAX_FILE_BYTES {
         let message = format!("the file is larger than {} MiB", MAX_FILE_BYTES >> 20);
         return Err(ModelError::too_large(0, message));
     }
+    Ok(())
+}
+
+fn refuse_oversize(xml: &str) -> Result<()> {
+    refuse_long(xml)?;
     // The XML parser recurses on each open element, so the depth is bounded before it starts.
     let mut depth = 0_usize;
     let body = xml.trim_start_matches(|c| c != '<');

@@ -57,6 +57,14 @@ impl ModelError {
         Self::too_large(line, format!("this nests more than {limit} levels deep; split it up"))
     }
 
+    pub(crate) fn around_updates(line: u32, name: &str) -> Self {
+        let message = format!(
+            "`{name}`, which UPPAAL runs at every transition, is not supported; \
+             put its code in a function of another name, and call that in the edges' updates"
+        );
+        Self::unsupported(line, message)
+    }
+
     /// Names the place, unless a more exact one is already named.
     pub(crate) fn within(mut self, place: &str) -> Self {
         self.place.get_or_insert_with(|| place.to_owned());

@@ -1,6 +1,6 @@
 //! UPPAAL's modelling and query language, read into a typed intermediate form.
 //!
-//! [`Model::from_xml`] turns a file's text into an [`ir::Network`], in which every template is
+//! [`Model::from_xml`] or [`Model::from_xta`] turns a file's text into an [`ir::Network`], in which every template is
 //! instantiated and every name is an address. [`Model::query`] reads one query against it.
 //! Nothing here does I/O or runs a model.
 

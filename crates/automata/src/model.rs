@@ -1,7 +1,7 @@
 //! A model that has been read, and can answer for the names in its queries.
 
 use crate::build::{Builder, Override, suggestion};
-use crate::document::Document;
+use crate::document::{Document, refuse_long};
 use crate::error::ModelError;
 use crate::evaluate::Number;
 use crate::ir::Network;
@@ -32,7 +32,16 @@ impl Model {
     /// Each override is a name and an expression that replaces its initial value. The name is that of
     /// a global constant or variable, or `Template.name`, or `Process.name`.
     pub fn from_xml(xml: &str, overrides: &[(String, String)]) -> Result<Self, ModelError> {
-        let document = Document::read(xml)?;
+        Self::build(Document::read(xml)?, overrides)
+    }
+
+    /// As [`Self::from_xml`], for UPPAAL's text format.
+    pub fn from_xta(text: &str, overrides: &[(String, String)]) -> Result<Self, ModelError> {
+        refuse_long(text)?;
+        Self::build(parse(text, 1, Parser::xta)?.unwrap_or_default(), overrides)
+    }
+
+    fn build(document: Document, overrides: &[(String, String)]) -> Result<Self, ModelError> {
         let overrides = overrides.iter().map(|(name, value)| parse_override(name, value));
         let mut builder = Builder::new(overrides.collect::<Result<_, _>>()?);
         builder.system(&document)?;

@@ -111,6 +111,8 @@ pub(crate) enum Dimension {
 pub(crate) enum Declaration {
     Variable(Declarator),
     Typedef(Declarator),
+    /// A string constant and its line. Only external functions could read its text.
+    String(String, u32),
     Function(FunctionText),
     Instance(Instance),
     /// The names on the system line, with their lines.
@@ -125,6 +127,8 @@ pub(crate) struct FunctionText {
     pub body: Vec<Statement>,
     /// Each bare name that the body passes to a function: the function, the position, the name.
     pub passed: Vec<(String, usize, String)>,
+    /// The names that an assignment may reach through an inline if or another assignment.
+    pub referred: Vec<String>,
     pub line: u32,
 }
 
@@ -224,6 +228,16 @@ impl Term {
     /// Whether this term, or any within it, passes the test.
     pub fn contains(&self, test: &impl Fn(&TermKind) -> bool) -> bool {
         test(&self.kind) || self.kind.children().iter().any(|child| child.contains(test))
+    }
+
+    /// The bare names that this term may stand for where a variable is needed.
+    pub fn referents(&self) -> Vec<&str> {
+        match &self.kind {
+            TermKind::Name(name) => vec![name],
+            TermKind::Conditional(_, then, otherwise) => [then.referents(), otherwise.referents()].concat(),
+            TermKind::Assign(_, target, _) => target.referents(),
+            _ => Vec::new(),
+        }
     }
 
     /// The variable that this term is part of, for messages.

@@ -28,8 +28,27 @@ pub struct Source {
 }
 
 impl Source {
-    /// Reads the text as UPPAAL XML. See [`Model::from_xml`] for the overrides.
+    /// Whether it is meant as a UPPAAL model, in XML or in the text format, and not as some other kind of file.
+    pub fn is_model(&self) -> bool {
+        self.is_xml() || self.is_xta()
+    }
+
+    fn has_extension(&self, wanted: &str) -> bool {
+        self.path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
+    }
+
+    fn is_xml(&self) -> bool {
+        self.text.trim_start().starts_with('<') || self.has_extension("xml")
+    }
+
+    fn is_xta(&self) -> bool {
+        let has_line = |start: &str| self.text.lines().any(|line| line.starts_with(start));
+        !self.is_xml() && (self.has_extension("xta") || (has_line("process ") && has_line("system ")))
+    }
+
+    /// See [`Model::from_xml`] for the overrides.
     pub fn model(&self, overrides: &[(String, String)]) -> Result<Model, InputError> {
-        Model::from_xml(&self.text, overrides).map_err(|error| error.in_file(&self.path))
+        let read = if self.is_xta() { Model::from_xta } else { Model::from_xml };
+        read(&self.text, overrides).map_err(|error| error.in_file(&self.path))
     }
 }

@@ -95,7 +95,7 @@ impl Builder {
             let value = self.number(term)?;
             return Ok(self.convert(value, &parameter.shape, &role, term.line));
         }
-        let value = self.value(term)?;
+        let value = self.reference(term)?;
         let place = self.same_shape(&parameter.shape, &role, value, term.line)?;
         let may_change = parameter.by_reference && !parameter.constant && !place.shape.is_channel();
         if matches!(place.storage, Storage::Register(_)) || (may_change && place.access != Access::Writable) {

@@ -30,6 +30,7 @@ impl Builder {
                 let shape = self.declared_type(declarator)?;
                 self.define(&declarator.name, Symbol::Type(shape), declarator.line)
             }
+            Declaration::String(name, line) => self.define(name, Symbol::String, *line),
             Declaration::Function(function) => self.function(function),
             Declaration::Instance(instance) => {
                 let message = format!("`{}` has no type; write one before it, such as `int`", instance.name);

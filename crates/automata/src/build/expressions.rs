@@ -88,7 +88,7 @@ impl Builder {
     }
 
     /// Builds a term that, if `skipped`, is checked but never evaluated.
-    fn unless<T>(&mut self, skipped: bool, build: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    pub(super) fn unless<T>(&mut self, skipped: bool, build: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let outer = self.unreachable;
         self.unreachable |= skipped;
         let built = build(self);
@@ -161,9 +161,7 @@ impl Builder {
         match (first, self.unless(matches!(condition, Expr::Int(1)), |builder| builder.value(otherwise))?) {
             (Value::Place(first), second) if first.shape.kind().is_none() => {
                 let second = self.same_shape(&first.shape, then.root_name(), second, then.line)?;
-                let access = if first.access == second.access { first.access } else { Access::ReadOnly };
-                let address = Expr::choose(condition, first.address(), second.address());
-                Ok(Value::Place(Place { shape: first.shape, storage: Storage::Memory(address), access }))
+                Ok(Value::Place(first.or_else(second, condition)))
             }
             (Value::Void(first), Value::Void(second) | Value::Number(second))
             | (Value::Number(first), Value::Void(second)) => {

@@ -11,6 +11,7 @@ impl Builder {
         if self.enclosing.is_some() {
             return Err(ModelError::invalid(text.line, "a function cannot be declared inside another"));
         }
+        self.check_special(text)?;
         let place = match &self.owner {
             Some((template, _)) => format!("template {template}, function {}", text.name),
             None => format!("function {}", text.name),
@@ -24,7 +25,7 @@ impl Builder {
                 name: text.name.clone(),
                 result_cell: builder.allocate(if result.depth() > 0 { result.cells() } else { 0 }, text.line)?,
                 result: result.clone(),
-                addressed: builder.passed_by_reference(text),
+                addressed: [builder.passed_by_reference(text), text.referred.clone()].concat(),
                 outer_scopes: builder.scopes.len(),
                 loops: 0,
             });

@@ -8,7 +8,9 @@ mod expressions;
 mod functions;
 mod places;
 mod queries;
+mod references;
 mod slips;
+mod special;
 mod system;
 mod template;
 
@@ -33,6 +35,7 @@ type Scope = HashMap<String, Symbol>;
 enum Symbol {
     Value(Value),
     Type(Type),
+    String,
     Function(Arc<Signature>),
 }
 
@@ -95,7 +98,7 @@ struct Enclosing {
     result: Type,
     /// Where an array or struct is returned.
     result_cell: usize,
-    /// The locals that need an address, because they are passed by reference.
+    /// The locals that need an address, because something refers to them.
     addressed: Vec<String>,
     /// How many scopes lie outside the function.
     outer_scopes: usize,

@@ -34,6 +34,10 @@ impl Builder {
             Some((_, Symbol::Type(_))) => {
                 return Err(ModelError::invalid(line, format!("`{name}` is a type, not a value")));
             }
+            Some((_, Symbol::String)) => {
+                let message = format!("`{name}` is a string, which only an external function could use");
+                return Err(ModelError::unsupported(line, message));
+            }
             Some((_, Symbol::Function(_))) => {
                 return Err(ModelError::invalid(line, format!("`{name}` is a function; call it as `{name}()`")));
             }
@@ -163,9 +167,9 @@ impl Builder {
         }
     }
 
-    fn writable(&mut self, target: &Term) -> Result<Place> {
+    pub(super) fn writable(&mut self, target: &Term) -> Result<Place> {
         let name = target.root_name();
-        match self.value(target)? {
+        match self.reference(target)? {
             Value::Place(place) if place.access == Access::Writable => Ok(place),
             _ => Err(ModelError::invalid(target.line, format!("`{name}` is not a variable, so it cannot be assigned"))),
         }

@@ -52,7 +52,10 @@ impl Builder {
     pub fn system(&mut self, document: &Document) -> Result<()> {
         let mut catalogue = Catalogue { document, templates: HashMap::new(), instances: HashMap::new() };
         self.at("global declarations", |builder| {
-            declarations(&document.declarations)?.iter().try_for_each(|declaration| builder.declare(declaration))
+            for text in &document.declarations {
+                declarations(text)?.iter().try_for_each(|declaration| builder.declare(declaration))?;
+            }
+            Ok(())
         })?;
         self.scopes.push(Scope::new());
         self.at("system declarations", |builder| {
@@ -73,7 +76,9 @@ impl Builder {
                 return Err(ModelError::invalid(line, "there is no system line; end with one such as `system A, B;`"));
             }
             listed.iter().try_for_each(|(name, line)| builder.family(&mut catalogue, name, *line))
-        })
+        })?;
+        self.call_at_start();
+        Ok(())
     }
 
     /// Instantiates a name on the system line once for each combination of its open parameters.

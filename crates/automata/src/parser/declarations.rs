@@ -12,24 +12,33 @@ impl Parser<'_> {
     pub fn declarations(&mut self) -> Result<Vec<Declaration>> {
         let mut declarations = Vec::new();
         while !self.at_end() {
-            let (line, next) = (self.line(), self.ahead(1).text);
-            match self.peek() {
-                ";" => self.position += 1,
-                "system" => declarations.push(self.system_line()?),
-                // These only steer UPPAAL's symbolic search and its charts.
-                "progress" | "gantt" if next == "{" => self.skip_block(),
-                "dynamic" => return Err(no_spawning(line, "dynamic")),
-                "import" => {
-                    let message = "external C functions (`import`) are not supported; \
-                                   write the function in the model's own language";
-                    return Err(ModelError::unsupported(line, message));
-                }
-                "chan" if next == "priority" => return Err(no_priorities(line)),
-                _ if matches!(next, "=" | ":=" | "(") => declarations.push(self.instance()?),
-                _ => declarations.extend(self.declaration()?),
-            }
+            declarations.extend(self.next_declaration()?);
         }
         Ok(declarations)
+    }
+
+    /// Reads up to the end of one declaration outside any function. It may declare several names, or none.
+    pub(super) fn next_declaration(&mut self) -> Result<Vec<Declaration>> {
+        let (line, next) = (self.line(), self.ahead(1).text);
+        match self.peek() {
+            ";" => self.position += 1,
+            "system" => return Ok(vec![self.system_line()?]),
+            // These only steer UPPAAL's symbolic search and its charts.
+            "progress" | "gantt" if next == "{" => self.skip_block(),
+            name @ ("before_update" | "after_update") if next == "{" => {
+                return Err(ModelError::around_updates(line, name));
+            }
+            "dynamic" => return Err(no_spawning(line, "dynamic")),
+            "import" => {
+                let message = "external C functions (`import`) are not supported; \
+                               write the function in the model's own language";
+                return Err(ModelError::unsupported(line, message));
+            }
+            "chan" if next == "priority" => return Err(no_priorities(line)),
+            _ if matches!(next, "=" | ":=" | "(") => return Ok(vec![self.instance()?]),
+            _ => return self.declaration(),
+        }
+        Ok(Vec::new())
     }
 
     pub fn parameters(&mut self) -> Result<Vec<Declarator>> {
@@ -79,10 +88,26 @@ impl Parser<'_> {
         if !is_typedef && self.ahead(1).text == "(" {
             return Ok(vec![self.function(type_name)?]);
         }
+        if matches!(&type_name.base, BaseType::Named(name) if name == "string") && self.ahead(2).kind == TokenKind::Text
+        {
+            let strings = self.separated(Self::string)?;
+            self.expect(";")?;
+            return Ok(strings);
+        }
         let declarators = self.separated(|parser| parser.declarator(&type_name))?;
         self.expect(";")?;
         let declare = if is_typedef { Declaration::Typedef } else { Declaration::Variable };
         Ok(declarators.into_iter().map(declare).collect())
+    }
+
+    fn string(&mut self) -> Result<Declaration> {
+        let line = self.line();
+        let name = self.name()?;
+        if !(self.eat("=") || self.eat(":=")) || self.ahead(0).kind != TokenKind::Text {
+            return Err(self.expected("`=` and a text in quotes"));
+        }
+        self.advance();
+        Ok(Declaration::String(name, line))
     }
 
     fn declarator(&mut self, type_name: &TypeName) -> Result<Declarator> {
@@ -169,11 +194,13 @@ impl Parser<'_> {
         self.expect("(")?;
         let parameters = self.list_until(")", Self::parameter)?;
         self.passed.clear();
+        self.referred.clear();
         let earlier = self.marks.as_ref().map_or(0, Vec::len);
         let body = self.block()?;
         self.marks.iter_mut().flatten().skip(earlier).for_each(|mark| mark.function = Some(name.clone()));
         let passed = std::mem::take(&mut self.passed);
-        Ok(Declaration::Function(FunctionText { result, name, parameters, body, passed, line }))
+        let referred = std::mem::take(&mut self.referred);
+        Ok(Declaration::Function(FunctionText { result, name, parameters, body, passed, referred, line }))
     }
 
     fn block(&mut self) -> Result<Vec<Statement>> {

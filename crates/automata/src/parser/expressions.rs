@@ -94,6 +94,7 @@ impl Parser<'_> {
             let right = self.binding_at_least(strength + 1)?;
             Ok(TermKind::Binary(operator, left.into(), right.into()))
         } else if let Some(operator) = assignment(text) {
+            self.note_assigned(&left);
             Ok(TermKind::Assign(operator, left.into(), self.binding_at_least(ASSIGNMENT)?.into()))
         } else if text == "?" {
             let then = self.expression()?;
@@ -128,6 +129,9 @@ impl Parser<'_> {
             "-" | "+" | "!" | "not" | "~" | "++" | "--" => {
                 let text = self.advance().text;
                 let operand = Box::new(self.binding_at_least(PREFIX)?);
+                if matches!(text, "++" | "--") {
+                    self.note_assigned(&operand);
+                }
                 let number = |value| term(TermKind::Integer(value), line).map(Box::new);
                 match text {
                     "+" => return Ok(*operand),
@@ -203,7 +207,8 @@ impl Parser<'_> {
             } else {
                 return Ok(operand);
             };
-            if let TermKind::PostStep(..) = kind {
+            if let TermKind::PostStep(_, target) = &kind {
+                self.note_assigned(target);
                 self.mark(Role::Operator, self.position - 1);
             }
             operand = term(kind, line)?;
@@ -212,9 +217,15 @@ impl Parser<'_> {
 
     fn note_passed_names(&mut self, callee: &Term, arguments: &[Term]) {
         for (position, argument) in arguments.iter().enumerate() {
-            if let TermKind::Name(name) = &argument.kind {
-                self.passed.push((callee.root_name().to_owned(), position, name.clone()));
+            for name in argument.referents() {
+                self.passed.push((callee.root_name().to_owned(), position, name.to_owned()));
             }
+        }
+    }
+
+    fn note_assigned(&mut self, target: &Term) {
+        if !matches!(target.kind, TermKind::Name(_)) {
+            self.referred.extend(target.referents().into_iter().map(String::from));
         }
     }
 

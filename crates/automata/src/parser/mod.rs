@@ -3,6 +3,7 @@
 mod declarations;
 mod expressions;
 mod queries;
+mod xta;
 
 use std::ops::Range;
 
@@ -21,6 +22,8 @@ pub(crate) struct Parser<'a> {
     temporal: bool,
     /// See [`crate::syntax::FunctionText::passed`].
     passed: Vec<(String, usize, String)>,
+    /// See [`crate::syntax::FunctionText::referred`].
+    referred: Vec<String>,
     /// The pieces read so far, if they are wanted.
     marks: Option<Vec<Mark>>,
 }
@@ -40,7 +43,16 @@ pub(crate) fn parse<'a, T>(
     rule: impl FnOnce(&mut Parser<'a>) -> Result<T>,
 ) -> Result<Option<T>> {
     let tokens = tokenize(source, first_line)?;
-    let mut parser = Parser { source, tokens, position: 0, depth: 0, temporal: false, passed: Vec::new(), marks: None };
+    let mut parser = Parser {
+        source,
+        tokens,
+        position: 0,
+        depth: 0,
+        temporal: false,
+        passed: Vec::new(),
+        referred: Vec::new(),
+        marks: None,
+    };
     if parser.at_end() {
         return Ok(None);
     }

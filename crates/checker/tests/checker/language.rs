@@ -145,3 +145,63 @@ fn a_preset_replaces_initial_values_until_the_next_one() {
         assert_eq!([1, 2].map(|seed| runner.run(Seed(seed)).unwrap().extreme), [result; 2]);
     }
 }
+
+#[test]
+fn an_inline_if_and_an_assignment_stand_for_a_variable() {
+    let declarations = "int a = 1, b = 2, list[2] = {5, 6}; double x, y;
+        int fill(int &it) { it = 7; return 0; }
+        int locals(int first) { int c = 1, d = 2; (first ? c : d) += 10; fill(first ? d : c); ++(++c); return c * 100 + d; }";
+    for (effect, value) in [
+        ("(b == 2 ? a : b) = 3", 32.0),
+        ("(b == 0 ? a : b) *= 4", 18.0),
+        ("(b == 0 ? a : a == 1 ? b : a)++", 13.0),
+        ("fill(b == 2 ? a : b)", 72.0),
+        ("fill(++b)", 17.0),
+        ("++(++a)", 32.0),
+        ("(a = 4) += 1", 52.0),
+        ("++(++(a == 1 ? a : b))", 32.0),
+        ("b = ++(++list[a])", 18.0),
+        ("b = 2 * ((a == 0 ? x : y) = 1.5)", 13.0),
+    ] {
+        check(declarations, &format!("0 * ({effect}) + a * 10 + b"), value);
+    }
+    check(declarations, "locals(a) * 10000 + locals(a - 1)", 13_070_912.0);
+    for (update, says) in [
+        ("(a ? a : 2) = 3", "cannot be assigned"),
+        ("(a ? a : small) = 3", "same type"),
+        ("++(++list[a++])", "would run twice"),
+    ] {
+        let sketch = format!("int a, list[2]; int[0,1] small;\ntemplate P:\nA -> B: assignment {update}\nsystem P;");
+        let error = Model::from_xml(&xml(&sketch), &[]).unwrap_err();
+        assert!(error.message.contains(says), "{update}: {error}");
+    }
+}
+
+#[test]
+fn the_functions_that_uppaal_calls_at_the_start_run_in_order_before_each_run() {
+    let mut bench = Bench::sketch(
+        "int spares = 1; const string site = \"north\", other = \"south\";
+         void __ON_BEGIN__() { spares *= 10; }
+         void __ON_END__() { spares = 99; }
+         template P:
+         at A: urgent
+         A -> B: guard spares == 30 ¦ assignment spares++
+         void __ON_CONSTRUCT__() { spares += 2; }
+         system P;",
+    );
+    assert_eq!(bench.ask("E[<=1](max: spares)", 3).sample.values(), [31.0; 3]);
+}
+
+#[test]
+fn code_that_would_never_run_as_uppaal_runs_it_is_refused_by_name() {
+    for (global, local, says) in [
+        ("before_update { a = 1 }", "", "`before_update`"),
+        ("void after_update() { a = 1; }", "", "`after_update`"),
+        ("void __before_update() { a = 1; }", "", "`__before_update`"),
+        ("", "void __ON_BEGIN__() { a = 1; }", "`__ON_BEGIN__` must stand outside"),
+        ("const string site = \"north\"; int b = site;", "", "`site` is a string"),
+    ] {
+        let error = Model::from_xml(&xml(&format!("int a; {global}\ntemplate P: {local}\nA -> B\nsystem P;")), &[]);
+        assert!(error.unwrap_err().message.contains(says), "{says}");
+    }
+}

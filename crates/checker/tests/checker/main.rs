@@ -10,3 +10,4 @@ mod semantics;
 mod slips;
 mod statistics;
 mod support;
+mod xta;
