@@ -16,7 +16,7 @@ use crate::{
     controls::Level,
     document::{Document, Part},
     form::{Form, HYPOTHESIS, referent},
-    native, needs, provider,
+    native, needs, provider, recovery,
     run::Run,
     session::{Session, State},
     values::{is_truthy, items, text},
@@ -88,6 +88,11 @@ impl Experiment {
         let experiment =
             Experiment { document, options, strategies, secrets, state, first, has_run: false.into(), runtime };
         experiment.block_on(experiment.read_secrets(&experiment.first, false))?;
+        if let Err(reason) = recovery::sampling(&experiment.first, &experiment.options, strategies.0, &Value::Null)
+            && let Some(refusal) = recovery::refusal(&experiment.options, &reason)
+        {
+            return Err(InputError::new(refusal).in_file(path));
+        }
         Ok(experiment)
     }
 
@@ -114,7 +119,7 @@ impl Experiment {
             let place = cluster.map(|cluster| format!(", in {cluster}")).unwrap_or_default();
             let manner = if entry["background"] == true { ", in the background" } else { "" };
             let line = format!("{}: {}{place}{manner}", text(&activity["name"]), provider::describe(&provider));
-            let is_skipped = self.options.dry.is_some_and(|dry| dry.skips(activity));
+            let is_skipped = self.options.skips(activity);
             (!is_skipped).then(|| (session.voice.blank(&line), activity["type"] == "action"))
         };
         let steps = |list: &Value, is_used: bool| items(list).iter().filter(|_| is_used).filter_map(step).collect();

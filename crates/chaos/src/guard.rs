@@ -31,6 +31,7 @@ pub(crate) struct Guard {
     actions: Mutex<BTreeMap<String, Option<Ticket>>>,
     started: AtomicU64,
     is_watched: AtomicBool,
+    is_rolling_back: AtomicBool,
 }
 
 impl Guard {
@@ -38,12 +39,33 @@ impl Guard {
         // A study that runs this experiment as its own command must still find what that starts.
         let prefix = format!("{}{}/", environment.get(TAG).unwrap_or_default(), random_word());
         let (actions, started) = Default::default();
-        Guard { prefix, journal: OnceCell::new(), actions, started, is_watched: true.into() }
+        Guard {
+            prefix,
+            journal: OnceCell::new(),
+            actions,
+            started,
+            is_watched: true.into(),
+            is_rolling_back: false.into(),
+        }
     }
 
     /// For a run that is itself the watchdog's work.
     pub fn do_without_watchdog(&self) {
         self.is_watched.store(false, Relaxed);
+    }
+
+    /// From now on an action is a rollback, which must run even if it cannot be guarded.
+    pub fn begin_rollbacks(&self) {
+        self.is_rolling_back.store(true, Relaxed);
+    }
+
+    fn is_required(&self) -> bool {
+        self.is_watched.load(Relaxed) && !self.is_rolling_back.load(Relaxed)
+    }
+
+    /// Call this before an action that needs the watchdog. After an error, the action must not run.
+    pub async fn stand(&self) -> Result<()> {
+        if self.is_required() { self.journal().await?.check_watchdog().await } else { Ok(()) }
     }
 
     async fn journal(&self) -> Result<&Journal> {
@@ -76,10 +98,13 @@ impl Guard {
         };
         command.env(TAG, &tag);
         let running = is_action.then(|| Running::new(self, tag.clone()));
-        // With no rollback at stake, a journal that cannot be written is no reason to stop the command.
+        // A probe breaks nothing, so a journal that cannot be written is no reason to stop one.
         if self.is_watched.load(Relaxed) && self.journal().await.is_ok() && is_action {
-            let ticket = self.record("interrupt an action of the experiment".into(), silence(&tag)).await?;
-            lock(&self.actions).insert(tag, Some(ticket));
+            match self.record("interrupt an action of the experiment".into(), silence(&tag)).await {
+                Ok(ticket) => drop(lock(&self.actions).insert(tag, Some(ticket))),
+                Err(error) if self.is_required() => return Err(error),
+                Err(_) => {}
+            }
         }
         Ok(running)
     }

@@ -9,7 +9,7 @@ use mendbench_files::InputError;
 use mendbench_stats::Seed;
 use serde_json::Value;
 
-use crate::Variable;
+use crate::{Variable, values::is_truthy};
 
 pub struct Options {
     pub variables: Vec<Variable>,
@@ -27,6 +27,8 @@ pub struct Options {
     pub measures_recovery: bool,
     /// The time between samples. Giving it allows any probe to be sampled.
     pub sample: Option<f64>,
+    /// Whether a requirement reads the recovery time.
+    pub needs_recovery: bool,
     pub hold: f64,
     /// How long the rollbacks wait for the system to heal by itself.
     pub wait: Option<f64>,
@@ -78,8 +80,31 @@ named! {
     RollbackStrategy, "strategy": Default = "default", Always = "always", Never = "never", Deviated = "deviated"
 }
 
+impl Options {
+    /// Whether the dry run, or the activity's own `dry`, skips it.
+    pub(crate) fn skips(&self, activity: &Value) -> bool {
+        self.dry.into_iter().chain(Dry::of_activity(activity)).any(|dry| dry.skips(activity))
+    }
+
+    pub(crate) fn skips_pauses(&self, activity: &Value) -> bool {
+        [self.dry, Dry::of_activity(activity)].contains(&Some(Dry::Pause))
+    }
+
+    /// The time that `--wait` gives, unless that is none.
+    pub(crate) fn waits(&self) -> Option<f64> {
+        self.wait.filter(|&wait| wait > 0.0)
+    }
+}
+
 impl Dry {
-    pub(crate) fn skips(self, activity: &Value) -> bool {
+    /// Whatever else is true, such as `dry: true`, is taken to mean the activity itself.
+    fn of_activity(activity: &Value) -> Option<Dry> {
+        let dry = &activity["dry"];
+        let says_no = dry.as_str().is_some_and(|text| ["false", "no", "0", "no-dry"].contains(&&*text.to_lowercase()));
+        Dry::of(dry).or((is_truthy(dry) && !says_no).then_some(Dry::Activities))
+    }
+
+    fn skips(self, activity: &Value) -> bool {
         match self {
             Dry::Probes => activity["type"] == "probe",
             Dry::Actions => activity["type"] == "action",

@@ -18,6 +18,7 @@ pub enum Verdict {
     UnhealthyBeforehand,
     Aborted,
     Interrupted,
+    UnhealthyAfterwards,
     RollbackFailed,
 }
 

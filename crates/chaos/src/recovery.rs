@@ -18,14 +18,14 @@ use mendbench_live::{
 use mendbench_stats::{Seconds, interval::mean};
 use mendbench_study::stop;
 use serde::Serialize;
-use serde_json::Value;
 use tokio::time::{sleep, timeout};
 
-use crate::{HypothesisStrategy, Options, session::Session};
+pub(crate) use self::sensor::{all_probes, refusal, sampling};
+use crate::{Options, session::Session};
 
 const SAMPLE: f64 = 0.1;
 /// How long a system that is down is watched after the rollbacks, unless `--wait` says.
-const PATIENCE: f64 = 10.0;
+pub(crate) const PATIENCE: f64 = 10.0;
 const POLL: Duration = Duration::from_millis(20);
 
 /// Times are from the action that an outage followed to the start of the hold, and the mean over several outages.
@@ -91,20 +91,7 @@ struct Log {
 
 impl Watcher {
     /// Sampling begins one period from now, so that a method which is over at once costs no extra probes.
-    /// An error says why there is to be none. `before` is the check before the method.
-    pub fn start(
-        session: &Arc<Session>,
-        options: &Options,
-        strategy: HypothesisStrategy,
-        before: &Value,
-    ) -> Result<Arc<Watcher>, String> {
-        if !options.measures_recovery || options.dry.is_some() {
-            return Err(if options.dry.is_some() { "this is a dry run" } else { "it was switched off" }.into());
-        }
-        let watches = sensor::watches(session, options.sample.unwrap_or(SAMPLE), options.sample.is_some(), before)?;
-        if options.sample.is_none() && !(strategy.checks_before() && strategy.checks_after()) {
-            return Err(format!("the strategy is `{}`; add --sample 100ms to sample all the same", strategy.name()));
-        }
+    pub fn start(session: &Arc<Session>, options: &Options, watches: Vec<Watch>) -> Arc<Watcher> {
         let longest = |time: fn(&Watch) -> f64| watches.iter().map(time).fold(0.0, f64::max);
         let monitor = Monitor::new(["hypothesis".into()]);
         let watcher = Arc::new(Watcher {
@@ -122,7 +109,7 @@ impl Watcher {
             sleep(span(period)).await;
             later.upgrade().inspect(|watcher| watcher.begin_sampling());
         });
-        Ok(watcher)
+        watcher
     }
 
     fn begin_sampling(&self) {
@@ -150,22 +137,25 @@ impl Watcher {
         }
         if let Some(wait) = self.wait.filter(|&wait| wait > 0.0) {
             self.begin_sampling();
-            // The effect of the last action may still be on its way.
-            self.settle(wait, self.clock.now() + self.hold.min(wait)).await;
+            self.settle(wait, true).await;
         } else if is_met == Some(true) && self.is_sampling() {
             // The samples must catch up with that check, or the rollbacks would get the credit.
             let _ = timeout(span(self.patience), self.monitor.until(|| self.monitor.is_healthy(0))).await;
         }
     }
 
-    /// Watches at least until `earliest`, and until the system has been healthy for the hold or has had `limit` seconds.
-    async fn settle(&self, limit: f64, earliest: f64) {
+    /// Watches until the system has been healthy for the hold, or has had `limit` seconds. If it `expects_outage`, the
+    /// effect of the last action may be on its way for all that time.
+    async fn settle(&self, limit: f64, expects_outage: bool) {
+        let last_action = lock(&self.log).actions.last().map_or(0.0, |(_, at)| *at);
+        let earliest = self.clock.now() + if expects_outage { self.hold.min(limit) } else { 0.0 };
         let (last_chance, mut has_told) = (self.clock.now() + limit, false);
         while self.is_sampling() && !stop::requested() && !lock(&self.log).actions.is_empty() {
             let back = self.outages().last().map(Outage::end);
             let is_down = back == Some(f64::INFINITY) || !self.monitor.is_healthy(0);
             let until = match back {
                 _ if is_down => last_chance,
+                _ if expects_outage && back.is_none_or(|back| back < last_action) => last_chance,
                 Some(back) => back.min(last_chance) + self.hold + self.every.min(SAMPLE),
                 None => 0.0,
             };
@@ -203,7 +193,7 @@ impl Watcher {
     pub async fn conclude(&self, was_halted: bool) -> Recovery {
         if !was_halted {
             let has_had_its_time = self.wait.is_some() && lock(&self.log).rollbacks_began.is_none();
-            self.settle(if has_had_its_time { 0.0 } else { self.wait.unwrap_or(PATIENCE) }, 0.0).await;
+            self.settle(if has_had_its_time { 0.0 } else { self.wait.unwrap_or(PATIENCE) }, false).await;
         }
         let (outages, watched) = (self.outages(), self.clock.now());
         let log = std::mem::take(&mut *lock(&self.log));

@@ -1,6 +1,7 @@
 //! One run: hypothesis, method, hypothesis, rollbacks.
 
 mod activity;
+mod aftermath;
 mod hypothesis;
 mod journal;
 mod rollbacks;
@@ -13,6 +14,7 @@ use std::{
     time::Duration,
 };
 
+use mendbench_live::{Clock, standstill};
 use mendbench_study::stop;
 use serde_json::Value;
 use tokio::{sync::watch, time::sleep};
@@ -22,8 +24,13 @@ use self::{
     rollbacks::Pledges,
 };
 use crate::{
-    Dry, HypothesisStrategy, Options, Outcome, Recovery, RollbackStrategy, Verdict, controls::Level, form::HYPOTHESIS,
-    provider::Failure, recovery::Watcher, session::Session, values::items,
+    HypothesisStrategy, Options, Outcome, Recovery, RollbackStrategy, Verdict,
+    controls::Level,
+    form::HYPOTHESIS,
+    provider::Failure,
+    recovery::{self, Watcher},
+    session::Session,
+    values::items,
 };
 
 const POLL: Duration = Duration::from_millis(20);
@@ -73,11 +80,15 @@ impl<'a> Run<'a> {
         }
         self.roll_back().await;
         self.journal.borrow_mut().end();
+        let since_rollbacks = Clock::start();
         let recovery = match self.watcher.replace(Err(String::new())) {
             Ok(watcher) => watcher.conclude(halt.is_some()).await,
             Err(reason) => Recovery::NotMeasured { reason },
         };
         self.judge_recovery(&recovery);
+        if let Err(halt) = self.check_after_rollbacks(since_rollbacks).await {
+            self.note_halt(&halt);
+        }
         if let Err(error) = session.guard.close(&self.pledges.take().broken).await {
             session.voice.warn(error.0);
         }
@@ -91,16 +102,23 @@ impl<'a> Run<'a> {
         Outcome::new(journal::without_secrets(journal, &session.voice), findings.collect(), recovery)
     }
 
-    /// A fault can take effect after the last check. That fails a run only if it was told how long to wait.
+    /// A fault can take effect after the last check.
     fn judge_recovery(&self, recovery: &Recovery) {
-        let has_held = self.findings.borrow().iter().all(|(verdict, _)| *verdict == Verdict::Holds);
-        if has_held && recovery.time().is_infinite() {
-            let finding = "The checks were met, but the samples saw the system go down and not come back by itself";
-            match self.options.wait.is_some_and(|wait| wait > 0.0) {
-                true => self.find(Verdict::NotRecovered, finding.into()),
-                false => self.find(Verdict::Holds, format!("{finding}. With --wait that fails the run")),
-            }
+        if !self.has_held() || !recovery.time().is_infinite() {
+            return;
         }
+        let finding = "The checks were met, but the samples saw the system go down and not come back by itself";
+        // Rollbacks that did not wait may have cut its healing short.
+        if self.options.waits().is_none() && matches!(recovery, Recovery::OnlyByRollback { .. }) {
+            self.find(Verdict::Holds, format!("{finding}. With --wait that fails the run"));
+        } else {
+            self.find(Verdict::NotRecovered, finding.into());
+        }
+    }
+
+    /// Whether nothing speaks against the system or the run so far.
+    fn has_held(&self) -> bool {
+        self.findings.borrow().iter().all(|(verdict, _)| *verdict == Verdict::Holds)
     }
 
     /// Does `work` unless a signal or a safeguard stops it. Then the actions that it has running are ended.
@@ -114,6 +132,7 @@ impl<'a> Run<'a> {
         let ended = tokio::select! {
             biased;
             () = signal => Err(by_signal()),
+            what = standstill() => Err(Failure::Interrupted(what)),
             ended = &mut work => ended,
         };
         if ended.is_err() {
@@ -151,11 +170,16 @@ impl<'a> Run<'a> {
         if strategy.checks_before() && !self.check_before().await? {
             return Ok(());
         }
+        let before = self.journal.borrow().before.clone();
+        let watches = recovery::sampling(&self.session, self.options, strategy, &before);
+        // A control may have changed the hypothesis since the experiment was read.
+        if let Some(refusal) = watches.as_ref().err().and_then(|reason| recovery::refusal(self.options, reason)) {
+            return Err(Failure::Broken(refusal));
+        }
         if self.strategies.1 == RollbackStrategy::Default {
             self.pledge_rollbacks().await?;
         }
-        let before = self.journal.borrow().before.clone();
-        *self.watcher.borrow_mut() = Watcher::start(&self.session, self.options, strategy, &before);
+        *self.watcher.borrow_mut() = watches.map(|watches| Watcher::start(&self.session, self.options, watches));
         let (method_ends, has_method_ended) = watch::channel(false);
         let method = async {
             self.method().await?;
@@ -194,11 +218,6 @@ impl<'a> Run<'a> {
 
     fn watcher(&self) -> Option<Arc<Watcher>> {
         self.watcher.borrow().clone().ok()
-    }
-
-    /// Whether the dry run, or the activity's own `dry`, skips it.
-    fn skips(&self, activity: &Value) -> bool {
-        [self.options.dry, Dry::of(&activity["dry"])].into_iter().flatten().any(|dry| dry.skips(activity))
     }
 
     fn is_abandoned(&self) -> bool {

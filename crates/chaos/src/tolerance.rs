@@ -36,6 +36,9 @@ pub(crate) fn is_met(tolerance: &Value, output: &Value, scope: &Scope) -> Result
     match tolerance {
         Value::Number(_) => Ok(equal(status.unwrap_or(output), tolerance)),
         Value::Array(bounds) if let ([low, high], None) = (&bounds[..], status) => {
+            if number(output).is_some_and(f64::is_nan) {
+                return Ok(false);
+            }
             let orders = order(output, low).zip(order(output, high));
             let (to_low, to_high) = orders.ok_or_else(|| {
                 format!("the output is {}, which cannot be compared with the bounds {tolerance}", sort(output))

@@ -8,13 +8,24 @@ pub(crate) type Object = Map<String, Value>;
 
 /// The one key of the object that stands for Python's `bytes`. The bridge knows it too.
 const BYTES: &str = "__bytes__";
+/// The same for a float that JSON cannot hold: `inf`, `-inf` or `nan`.
+const FLOAT: &str = "__float__";
 
 pub(crate) fn bytes(text: &str) -> Value {
     json!({ BYTES: text })
 }
 
 pub(crate) fn as_bytes(value: &Value) -> Option<&str> {
-    value.as_object().filter(|object| object.len() == 1)?.get(BYTES)?.as_str()
+    marked(value, BYTES)
+}
+
+/// Python's spelling of a float that is not finite.
+pub(crate) fn as_non_finite(value: &Value) -> Option<&str> {
+    marked(value, FLOAT)
+}
+
+fn marked<'a>(value: &'a Value, key: &str) -> Option<&'a str> {
+    value.as_object().filter(|object| object.len() == 1)?.get(key)?.as_str()
 }
 
 /// The items of a list; none for anything else.
@@ -29,7 +40,7 @@ pub(crate) fn members(value: &Value) -> impl Iterator<Item = (&String, &Value)> 
 
 /// `true` counts as 1.
 pub(crate) fn number(value: &Value) -> Option<f64> {
-    value.as_bool().map(f64::from).or_else(|| value.as_f64())
+    value.as_bool().map(f64::from).or_else(|| value.as_f64()).or_else(|| as_non_finite(value)?.parse().ok())
 }
 
 /// A number, or text that is one.
@@ -83,6 +94,7 @@ pub(crate) fn repr(value: &Value) -> String {
         Value::Number(number) => number.as_f64().filter(|_| number.is_f64()).map_or_else(|| number.to_string(), float),
         Value::String(text) => quoted(text),
         Value::Array(items) => format!("[{}]", items.iter().map(repr).collect::<Vec<_>>().join(", ")),
+        Value::Object(_) if let Some(text) = as_non_finite(value) => text.into(),
         Value::Object(_) if let Some(text) = as_bytes(value) => format!("b{}", quoted(text)),
         Value::Object(members) => {
             let pairs: Vec<_> =
@@ -120,6 +132,7 @@ pub(crate) fn sort(value: &Value) -> &'static str {
         Value::Number(_) => "a number",
         Value::String(_) => "text",
         Value::Array(_) => "a list",
+        Value::Object(_) if as_non_finite(value).is_some() => "a number",
         Value::Object(_) => "keys with values",
     }
 }

@@ -10,7 +10,7 @@ use mendbench_live::{lock, variables::spellings};
 use regex::Regex;
 use serde_json::Value;
 
-use crate::values::{as_bytes, members, repr};
+use crate::values::{as_bytes, as_non_finite, members, repr};
 
 const BLANK: &str = "***";
 /// A shorter secret is blanked only where it stands alone, or little text would survive.
@@ -94,6 +94,7 @@ impl Voice {
             Value::String(text) => self.blank(text).into(),
             Value::Number(number) if is_secret(number.to_string()) => BLANK.into(),
             Value::Array(items) => items.iter().map(|item| self.blank_value(item, keys)).collect(),
+            Value::Object(_) if let Some(text) = as_non_finite(value) => text.into(),
             Value::Object(_) if let Some(text) = as_bytes(value) => self.blank(text).into(),
             Value::Object(members) => (members.iter())
                 .map(|(key, value)| (if keys { self.blank(key) } else { key.clone() }, self.blank_value(value, keys)))

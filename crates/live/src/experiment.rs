@@ -38,7 +38,7 @@ use crate::{
     record::{RunRecord, Verdict},
     spec::Fault,
     variables::{PORT_PREFIX, Variables},
-    waiting::{lock, runtime},
+    waiting::{lock, runtime, standstill},
 };
 
 const POLL: Duration = Duration::from_millis(25);
@@ -99,9 +99,16 @@ async fn conduct(
         guards::start(&system, &mut tasks).await.map_err(|error| (Verdict::UnhealthyBeforehand, error.0))?;
         tasks.spawn(cluster::follow(system.clone()));
         manager::start(&system, &mut tasks);
-        injector.play(faults).await?;
-        watch_to_the_end(&system).await;
-        Ok(())
+        let played = async {
+            injector.play(faults).await?;
+            watch_to_the_end(&system).await;
+            Ok(())
+        };
+        tokio::select! {
+            biased;
+            what = standstill() => Err((Verdict::Aborted, what)),
+            played = played => played,
+        }
     };
     let ended = tokio::select! {
         ended = watched => ended,

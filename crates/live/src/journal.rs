@@ -6,31 +6,26 @@
 mod folder;
 mod recover;
 mod undo;
+mod watchdog;
 
 use std::{
     collections::BTreeMap,
-    process::Stdio,
     sync::{Arc, Mutex},
 };
 
 use futures_util::future::join_all;
 use serde::{Deserialize, Serialize};
-use tokio::{
-    io::{AsyncBufReadExt, BufReader},
-    process::Child,
-    time::timeout,
-};
 
 pub(crate) use self::undo::VERIFYING;
-use self::{folder::Folder, undo::Stage};
+use self::{folder::Folder, undo::Stage, watchdog::Leash};
 pub use self::{
-    recover::{Leftover, Mode, Recovery, Standing, WATCHDOG_COMMAND, WATCHDOG_READY, Watchdog, recover},
+    recover::{Leftover, Mode, Recovery, Standing, recover},
     undo::Undo,
+    watchdog::{WATCHDOG_COMMAND, WATCHDOG_READY, Watchdog},
 };
 use crate::{
     error::{Attempt, Error, Result},
-    programs::this_program,
-    waiting::{blocking, lock, span},
+    waiting::{blocking, lock},
 };
 
 /// What a service gets between SIGTERM and SIGKILL at the end of a run.
@@ -51,7 +46,7 @@ pub struct Ticket(u64);
 
 pub struct Journal {
     book: Arc<Mutex<Book>>,
-    watchdog: Mutex<Option<Child>>,
+    leash: Arc<Leash>,
     /// Unique to this run, for naming what it starts.
     pub id: String,
 }
@@ -67,17 +62,23 @@ impl Journal {
     /// Returns once the watchdog is on guard.
     pub async fn open() -> Result<Journal> {
         let folder = Folder::create()?;
-        let watchdog = match start_watchdog(&folder).await {
-            Ok(watchdog) => watchdog,
+        let leash = match Leash::new(folder.path()).await {
+            Ok(leash) => leash,
             Err(error) => return folder.remove().and(Err(error)),
         };
         let id = folder.id();
         let book = Book { folder: Some(folder), entries: BTreeMap::new(), written: 0 };
-        Ok(Journal { book: Arc::new(Mutex::new(book)), watchdog: Mutex::new(Some(watchdog)), id })
+        Ok(Journal { book: Arc::new(Mutex::new(book)), leash, id })
     }
 
-    /// Returns once the undo is safely on disk. After an error, the caller must not go on to inject.
+    /// Returns once a watchdog is on guard, which is a new one if the last has died.
+    pub async fn check_watchdog(&self) -> Result<()> {
+        self.leash.check().await
+    }
+
+    /// Returns once the undo is safely on disk, and guarded. After an error, the caller must not go on to inject.
     pub async fn record(&self, about: impl Into<String>, undo: Undo) -> Result<Ticket> {
+        self.check_watchdog().await?;
         let (book, entry) = (self.book.clone(), Entry { format: mendbench_files::FORMAT, about: about.into(), undo });
         blocking(move || {
             let mut book = lock(&book);
@@ -120,7 +121,7 @@ impl Journal {
         let failures: Vec<String> = (replay(&folder, entries, GRACE).await.into_iter())
             .filter_map(|(about, result)| Some(result.attempt(about).err()?.0))
             .collect();
-        self.dismiss_watchdog().await;
+        self.leash.dismiss().await;
         if failures.is_empty() { folder.remove() } else { Err(Error(failures.join("; "))) }
     }
 
@@ -130,29 +131,8 @@ impl Journal {
         let entries = std::mem::take(&mut lock(&self.book).entries);
         let dropped = entries.into_keys().filter(|number| kept.iter().all(|ticket| ticket.0 != *number));
         dropped.for_each(|number| folder.erase(number));
-        self.dismiss_watchdog().await;
+        self.leash.dismiss().await;
         if kept.is_empty() { folder.remove() } else { Ok(()) }
-    }
-
-    async fn dismiss_watchdog(&self) {
-        let watchdog = lock(&self.watchdog).take();
-        if let Some(mut watchdog) = watchdog {
-            let _ = watchdog.kill().await;
-        }
-    }
-}
-
-async fn start_watchdog(folder: &Folder) -> Result<Child> {
-    const STARTING: f64 = 30.0;
-    let action = "start the watchdog";
-    let mut command = this_program()?;
-    command.arg(WATCHDOG_COMMAND).arg(folder.path());
-    let mut child =
-        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().attempt(action)?;
-    let mut lines = BufReader::new(child.stdout.take().expect("its output is piped")).lines();
-    match timeout(span(STARTING), lines.next_line()).await {
-        Ok(Ok(Some(line))) if line == WATCHDOG_READY => Ok(child),
-        _ => child.kill().await.attempt(action).and(Err(Error("the watchdog did not start".into()))),
     }
 }
 

@@ -37,5 +37,6 @@ mod waiting;
 
 pub use error::{Error, Result, root_cause};
 pub use experiment::series;
+pub use linux::file_in_memory;
 pub use subject::KIND;
-pub use waiting::{Clock, lock, runtime, span};
+pub use waiting::{Clock, lock, runtime, span, standstill};

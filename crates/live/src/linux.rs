@@ -1,10 +1,11 @@
 //! The calls that only Linux has. Elsewhere the crate builds, and a run is refused.
 
-pub(crate) use calls::*;
+pub use calls::*;
 
 #[cfg(target_os = "linux")]
 mod calls {
     use std::{
+        fs::File,
         io,
         os::{
             fd::OwnedFd,
@@ -14,6 +15,7 @@ mod calls {
     };
 
     use rustix::{
+        fs::{FallocateFlags, MemfdFlags, fallocate, memfd_create},
         io::Errno,
         process::{Pid, PidfdFlags, Signal, kill_process, pidfd_open, pidfd_send_signal},
         thread::{CpuSet, sched_getaffinity, sched_setaffinity},
@@ -46,6 +48,16 @@ mod calls {
         }
     }
 
+    /// A nameless file that needs no disk.
+    pub fn file_in_memory() -> io::Result<File> {
+        Ok(memfd_create("mendbench", MemfdFlags::CLOEXEC)?.into())
+    }
+
+    /// Makes sure that this much can be written to an empty file, however full the disk gets.
+    pub fn reserve(file: &File, bytes: u64) -> io::Result<()> {
+        Ok(fallocate(file, FallocateFlags::KEEP_SIZE, 0, bytes)?)
+    }
+
     /// Takes a name that no other process can take until the handle is closed.
     pub fn claim(name: &str) -> io::Result<OwnedFd> {
         Ok(UnixDatagram::bind_addr(&SocketAddr::from_abstract_name(name)?)?.into())
@@ -54,7 +66,7 @@ mod calls {
 
 #[cfg(not(target_os = "linux"))]
 mod calls {
-    use std::{io, os::fd::OwnedFd};
+    use std::{fs::File, io, os::fd::OwnedFd};
 
     use rustix::process::{Pid, Signal};
 
@@ -67,6 +79,14 @@ mod calls {
     }
 
     pub fn set_cores(_: Option<Pid>, _: &[usize]) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    pub fn file_in_memory() -> io::Result<File> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    pub fn reserve(_: &File, _: u64) -> io::Result<()> {
         Err(io::ErrorKind::Unsupported.into())
     }
 

@@ -125,7 +125,7 @@ impl Monitor {
             finding: Some(Finding::new(Symptom::Timeout, "no answer yet")),
             started: self.origin,
             passing_since: self.origin,
-            outages: Outages::new(&watch.name, watch.every, watch.sensor.lag()),
+            outages: Outages::new(&watch.name),
         });
         let sampler = self.clone().keep_sampling(service, probes.len() - 1, watch);
         board.samplers.spawn(sampler);
@@ -196,7 +196,8 @@ impl Monitor {
                 Some((started, answered, finding)) = in_flight.next() => {
                     let mut board = lock(&self.board);
                     if let Some(clock) = board.clock.filter(|clock| started >= clock.0) {
-                        let sample = Sample { started: clock.read(started), answered: clock.read(answered), finding };
+                        let lag = watch.sensor.lag().max(watch.every);
+                        let sample = Sample { started: clock.read(started), answered: clock.read(answered), lag, finding };
                         board.services[service].probes[probe].outages.add(sample);
                     }
                 }

@@ -98,8 +98,7 @@ impl Process {
     }
 
     fn age(&self) -> f64 {
-        let uptime = fs::read_to_string("/proc/uptime").unwrap_or_default();
-        uptime.split(' ').next().and_then(|seconds| seconds.parse().ok()).unwrap_or(0.0) - seconds(self.started)
+        uptime().unwrap_or(0.0) - seconds(self.started)
     }
 
     pub fn is_alive(&self) -> bool {
@@ -209,6 +208,11 @@ pub(crate) fn signal_all(processes: &[Process], signal: Signal) -> Result<()> {
 
 pub(crate) async fn all_end(processes: &[Process], seconds: f64) -> bool {
     eventually(seconds, || async { Ok(!processes.iter().any(Process::is_alive)) }).await == Ok(true)
+}
+
+/// The seconds since the boot, including those in which the machine slept.
+pub(crate) fn uptime() -> Option<f64> {
+    fs::read_to_string("/proc/uptime").ok()?.split(' ').next()?.parse().ok()
 }
 
 fn seconds(ticks: u64) -> f64 {

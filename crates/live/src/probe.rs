@@ -1,5 +1,7 @@
 //! Taking one sample of a probe.
 
+mod prometheus;
+
 use std::net::SocketAddr;
 
 use async_trait::async_trait;
@@ -9,15 +11,16 @@ use mendbench_stats::{Seconds, quantity::format_number};
 use serde_json::Value;
 use tokio::{net::TcpStream, time::timeout};
 
+use self::prometheus::Query;
 use crate::{
     error::{Error, Result},
-    http::{Answer, Prepared, Sender},
+    http::{Prepared, Sender},
     mqtt::Subscription,
     ports::host_and_port,
     programs,
     record::{Finding, Symptom},
     spec::{Check, Expectation, Probe, Words},
-    variables::{PORT_PREFIX, Variables, encoded},
+    variables::{PORT_PREFIX, Variables},
     waiting::span,
 };
 
@@ -50,7 +53,7 @@ enum Source {
     Tcp(String, u16),
     Command(Words, Option<String>),
     Mqtt(Subscription, f64),
-    Prometheus(Sender),
+    Prometheus(Box<Query>),
 }
 
 impl Prober {
@@ -63,12 +66,8 @@ impl Prober {
             Check::Command { command } => Source::Command(command.clone(), tag.map(Into::into)),
             Check::Mqtt { topic, fresh } => Source::Mqtt(Subscription::open(topic, variables)?, fresh.0),
             Check::Pods(_) => return Err(Error("only a deployment has pods to probe".into())),
-            Check::Prometheus { prometheus, query, options } => {
-                let server = prometheus.trim_end_matches('/').trim_end_matches("/api/v1/query");
-                Source::Prometheus(sender(
-                    &format!("{server}/api/v1/query?query={}", encoded(&variables.fill(query))),
-                    options,
-                )?)
+            Check::Prometheus { prometheus, query, options, lag } => {
+                Source::Prometheus(Box::new(Query::new(prometheus, query, options, lag.map(|lag| lag.0), variables)?))
             }
         };
         Ok(Prober { source, expectation: probe.expectation.clone(), variables: variables.clone() })
@@ -111,10 +110,7 @@ impl Prober {
                 }
             }
             Source::Mqtt(subscription, fresh) => self.judge(&subscription.fresh(*fresh)?),
-            Source::Prometheus(sender) => {
-                let values = query_values(sender.send().await?)?;
-                values.into_iter().try_for_each(|value| self.within_range(value))
-            }
+            Source::Prometheus(query) => query.values().await?.into_iter().try_for_each(|it| self.within_range(it)),
         }
     }
 
@@ -157,23 +153,8 @@ impl Sensor for Prober {
     async fn sample(&self) -> Result<(), Finding> {
         self.read().await.map_err(|finding| Finding { detail: self.variables.quote(&finding.detail, 1), ..finding })
     }
-}
 
-/// The values in the answer to an instant query: a scalar, or one for each series of a vector.
-fn query_values(answer: Answer) -> Result<Vec<f64>, Finding> {
-    let json: Value = serde_json::from_slice(&answer.body).unwrap_or_default();
-    if let Some(error) = json["error"].as_str() {
-        return Err(Finding::new(Symptom::Error, error));
-    }
-    answer.accepted(&[])?;
-    let number = |pair: &Value| pair[1].as_str().and_then(|text| text.parse().ok()).unwrap_or(f64::NAN);
-    let result = &json["data"]["result"];
-    match (json["data"]["resultType"].as_str(), result.as_array()) {
-        (Some("scalar"), _) => Ok(vec![number(result)]),
-        (Some("vector"), Some(series)) if series.is_empty() => {
-            Err(Finding::new(Symptom::Stale, "the query has no data"))
-        }
-        (Some("vector"), Some(series)) => Ok(series.iter().map(|one| number(&one["value"])).collect()),
-        _ => Err(Finding::new(Symptom::Error, "the answer is neither a scalar nor an instant vector")),
+    fn lag(&self) -> f64 {
+        if let Source::Prometheus(query) = &self.source { query.lag() } else { 0.0 }
     }
 }

@@ -18,6 +18,7 @@ use tokio::{
 
 use crate::{
     error::{Attempt, Error, Result},
+    linux,
     pids::TAG,
     spec::Words,
     variables::Variables,
@@ -72,12 +73,21 @@ impl Finished {
 pub async fn finish(mut command: Command) -> Result<Finished> {
     // Nameless files rather than pipes, which a daemon that the command starts would hold open.
     let attempt = async {
-        let (output, errors) = (tempfile::tempfile()?, tempfile::tempfile()?);
+        let output = file_for_output()?;
+        let errors = file_for_output()?;
         let mut running = Running(command.stdout(output.try_clone()?).stderr(errors.try_clone()?).spawn()?);
         let status = running.0.wait().await?;
         io::Result::Ok(Finished { status, output: last_of(&output)?, errors: last_of(&errors)? })
     };
     attempt.await.attempt("start the command")
+}
+
+/// On disk where there is room, since a daemon may write to it for months. The fault under test may be a full disk,
+/// though, and probes and undos must work then.
+fn file_for_output() -> io::Result<File> {
+    const ROOM: u64 = 64 << 10;
+    let on_disk = tempfile::tempfile().and_then(|file| linux::reserve(&file, ROOM).map(|()| file));
+    on_disk.or_else(|_| linux::file_in_memory())
 }
 
 fn last_of(file: &File) -> io::Result<String> {

@@ -5,12 +5,16 @@ use std::{
     time::Duration,
 };
 
+use mendbench_stats::Seconds;
 use tokio::{
     runtime::{Builder, Runtime},
     time::{Instant, sleep, sleep_until},
 };
 
-use crate::error::{Attempt, Result};
+use crate::{
+    error::{Attempt, Result},
+    pids::uptime,
+};
 
 const POLL: Duration = Duration::from_millis(15);
 /// No wait is longer than this, which keeps absurd durations from overflowing.
@@ -57,6 +61,21 @@ pub(crate) async fn eventually<F: Future<Output = Result<bool>>>(
             return Ok(false);
         }
         sleep(POLL).await;
+    }
+}
+
+/// Returns, with what happened, once this process has stood still for so long that its samples mean nothing. That is
+/// what is left to notice when the watchdog stood still too, as in a frozen container or a sleeping laptop.
+pub async fn standstill() -> String {
+    const LOOK: Duration = Duration::from_millis(250);
+    const LONGEST: f64 = 5.0;
+    loop {
+        let before = uptime();
+        sleep(LOOK).await;
+        let passed = uptime().zip(before).map_or(0.0, |(now, before)| now - before);
+        if passed > LONGEST {
+            return format!("mendbench stood still for {}, and took no samples", Seconds(passed.round()));
+        }
     }
 }
 

@@ -19,7 +19,7 @@ pub enum Command {
 
     /// Wait for a live run to end, and undo what it left
     #[command(hide = true, name = WATCHDOG_COMMAND)]
-    Watchdog { folder: PathBuf },
+    Watchdog { folder: PathBuf, run: i32 },
 
     /// Carry out a rollback that a Chaos Toolkit experiment left undone
     #[command(hide = true, name = mendbench_chaos::REPLAY_COMMAND)]
@@ -35,8 +35,8 @@ pub fn run(command: Command) -> Result<Exit> {
         Command::Recover(args) => return recover::run(&args),
         Command::Rollback => return commands::chaos::replay(),
         Command::Toy(args) => toy::run(&args)?,
-        Command::Watchdog { folder } => {
-            let watchdog = Watchdog::new(&folder)?;
+        Command::Watchdog { folder, run } => {
+            let watchdog = Watchdog::new(&folder, run)?;
             terminal::write_output(|out| writeln!(out, "{WATCHDOG_READY}"))?;
             watchdog.guard()?;
         }

@@ -1,10 +1,10 @@
 //! Turns signals into a clean stop.
 
-use std::{io, sync::Arc};
+use std::{fs, io, sync::Arc};
 
 use mendbench_study::stop;
 use signal_hook::{
-    consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ},
+    consts::{SIGHUP, SIGINT, SIGTERM, SIGTSTP, SIGXFSZ},
     flag,
 };
 
@@ -20,11 +20,24 @@ pub fn stop_cleanly_on_request() -> io::Result<()> {
     stop_on(&[SIGINT, SIGTERM])
 }
 
+/// For work with faults, which would stay in place while it was suspended: Ctrl-Z asks for a clean stop too.
+pub fn stop_instead_of_suspending() -> io::Result<()> {
+    heeded(&[SIGTSTP]).try_for_each(|signal| flag::register(signal, stop::flag()).map(drop))
+}
+
 fn stop_on(signals: &[i32]) -> io::Result<()> {
-    for &signal in signals {
+    for signal in heeded(signals) {
         flag::register_conditional_shutdown(signal, Exit::NoVerdict as i32, stop::flag())?;
         flag::register(signal, stop::flag())?;
     }
     // Handled, a limit on the size of files is an error like a full disk, and not a sudden death.
     flag::register(SIGXFSZ, Arc::default()).map(drop)
+}
+
+/// Leaves out those that this process was started to ignore, as by `nohup`.
+fn heeded(signals: &[i32]) -> impl Iterator<Item = i32> {
+    let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
+    let ignored = mask.and_then(|mask| u128::from_str_radix(mask.trim(), 16).ok()).unwrap_or(0);
+    signals.iter().copied().filter(move |signal| ignored & (1 << (signal - 1)) == 0)
 }

@@ -7,12 +7,14 @@ from __future__ import annotations
 
 import copy
 import datetime
+import decimal
 import enum
 import importlib
 import inspect
 import json
 import logging
 import math
+import numbers
 import os
 import queue
 import signal
@@ -24,6 +26,7 @@ from typing import Any
 
 Json = Any
 BYTES = "__bytes__"
+FLOAT = "__float__"
 
 
 class Unusable(Exception):
@@ -39,14 +42,16 @@ def plain(value: object) -> Json:
     """What JSON can hold of a value."""
     if isinstance(value, enum.Enum):
         return plain(value.value)
-    if isinstance(value, float) and not math.isfinite(value):
-        return str(value)
-    if value is None or isinstance(value, (bool, int, float, str)):
+    if value is None or isinstance(value, (bool, int, str)):
         return value
+    if type(value).__module__ == "numpy" and type(value).__name__ in ("bool", "bool_"):
+        return bool(value)
+    if isinstance(value, (numbers.Real, decimal.Decimal)):
+        return plain_number(value)
     if isinstance(value, bytes):
         return {BYTES: value.decode(errors="replace")}
     if isinstance(value, Mapping):
-        return {key if isinstance(key, str) else json.dumps(plain(key)).strip('"'): plain(value[key]) for key in value}
+        return {key if isinstance(key, str) else plain_key(key): plain(value[key]) for key in value}
     if isinstance(value, (list, tuple, set, frozenset)):
         return [plain(item) for item in value]
     if isinstance(value, datetime.date):
@@ -54,7 +59,24 @@ def plain(value: object) -> Json:
     return str(value)
 
 
+def plain_key(key: object) -> str:
+    value = plain(key)
+    return str(key) if isinstance(value, dict) else json.dumps(value).strip('"')
+
+
+def plain_number(value: Any) -> Json:
+    """JSON has no infinity and no NaN. A whole Decimal or Fraction keeps all its digits."""
+    number = float(value)
+    if not math.isfinite(number):
+        return {FLOAT: str(number)}
+    if not isinstance(value, float) and value == int(value):
+        return int(value)
+    return number
+
+
 def restored(members: dict[str, Json]) -> Json:
+    if list(members) == [FLOAT]:
+        return float(members[FLOAT])
     return members[BYTES].encode() if list(members) == [BYTES] else members
 
 

@@ -11,7 +11,9 @@ use mendbench_live::{
 use serde_json::Value;
 use tokio::sync::Semaphore;
 
+use super::SAMPLE;
 use crate::{
+    HypothesisStrategy, Options,
     form::{HYPOTHESIS, referent},
     native,
     provider::{Call, Lane},
@@ -22,51 +24,107 @@ use crate::{
 /// A sample of a probe with no timeout of its own fails after this long, or a multiple of its usual time.
 const LEAST_TIMEOUT: f64 = 2.0;
 
-/// One for each probe, or why they cannot all be sampled. `before` tells how long each takes when all is well.
-pub(super) fn watches(
+/// A watch for each probe, or why the hypothesis is not sampled. `before` is the check before the method.
+pub(crate) fn sampling(
     session: &Arc<Session>,
-    every: f64,
-    any_probe: bool,
+    options: &Options,
+    strategy: HypothesisStrategy,
     before: &Value,
 ) -> Result<Vec<Watch>, String> {
-    let entries = session.part(&format!("/{HYPOTHESIS}/probes"));
-    let watch = |(index, entry): (usize, &Value)| {
-        let referred = entry.get("ref").and_then(|name| referent(&session.state().experiment, name));
-        let activity = referred.map_or_else(|| entry.clone(), |pointer| session.part(&pointer));
-        let (name, provider, tolerance) = (text(&activity["name"]), &activity["provider"], &entry["tolerance"]);
-        let is_repeatable = activity["type"] == "probe" && only_reads(provider) && only_reads(&tolerance["provider"]);
-        if !is_repeatable && !any_probe {
+    if options.dry.is_some() {
+        return Err("this is a dry run".into());
+    }
+    if !options.measures_recovery {
+        return Err("it was switched off".into());
+    }
+    let entries = entries(session, options);
+    if entries.is_empty() {
+        return Err("there is no hypothesis to sample".into());
+    }
+    if options.sample.is_none() {
+        let is_asked_for = is_needed(options);
+        if let Some(entry) = entries.iter().find(|entry| !entry.may_be_repeated(is_asked_for)) {
+            let name = text(&entry.activity["name"]);
             let reason = format!("repeating `{name}` could have side effects; add --sample 100ms if it has none");
             return Err(session.voice.blank(&reason));
         }
+        let is_usual = strategy.checks_before() && strategy.checks_after();
+        if !is_asked_for && !is_usual {
+            return Err(format!("the strategy is `{}`; add --sample 100ms to sample all the same", strategy.name()));
+        }
+    }
+    Ok(all_probes(session, options, before))
+}
+
+/// Why the experiment must not run, if the options need the samples that for this `reason` are not taken.
+pub(crate) fn refusal(options: &Options, reason: &str) -> Option<String> {
+    let flag = if options.needs_recovery { "--require" } else { "--wait" };
+    (is_needed(options) && options.dry.is_none()).then(|| format!("{flag} needs samples, but {reason}"))
+}
+
+fn is_needed(options: &Options) -> bool {
+    options.needs_recovery || options.waits().is_some()
+}
+
+/// A watch for each probe, whether or not it may be repeated. `before` tells how long each takes when all is well.
+pub(crate) fn all_probes(session: &Arc<Session>, options: &Options, before: &Value) -> Vec<Watch> {
+    let every = options.sample.unwrap_or(SAMPLE);
+    let watch = |Entry { index, activity, tolerance }: Entry| {
+        let provider = activity["provider"].clone();
         let usual = before["probes"][index]["duration"].as_f64().unwrap_or(0.0);
         let own = session.fill(&provider["timeout"]);
         let own = numeric(&own).or_else(|| items(&own).iter().map(numeric).reduce(|a, b| Some(a? + b?)).flatten());
-        let is_python = [provider, &tolerance["provider"]].into_iter().any(is_users_python);
-        let (provider, tolerance) = (provider.clone(), tolerance.clone());
+        let is_python = [&provider, &tolerance["provider"]].into_iter().any(is_users_python);
         let probe = Arc::new(Probe { session: session.clone(), provider, tolerance });
-        Ok(Watch {
-            name,
+        Watch {
+            name: text(&activity["name"]),
             // Programs and functions are costly, so as a rule one has ended before the next begins.
             every: if is_python || probe.provider["type"] == "process" { every.max(2.0 * usual) } else { every },
             timeout: own.map_or(LEAST_TIMEOUT.max(4.0 * usual), |own| own + LEAST_TIMEOUT),
             sensor: if is_python { Arc::new(OneAtATime(probe, Arc::new(Semaphore::new(1)))) } else { probe },
-        })
+        }
     };
-    let watches: Vec<_> = items(&entries).iter().enumerate().map(watch).collect::<Result<_, _>>()?;
-    if watches.is_empty() { Err("there is no hypothesis to sample".into()) } else { Ok(watches) }
+    entries(session, options).into_iter().map(watch).collect()
+}
+
+/// A probe of the hypothesis, with its `ref` followed.
+struct Entry {
+    index: usize,
+    activity: Value,
+    tolerance: Value,
+}
+
+fn entries(session: &Session, options: &Options) -> Vec<Entry> {
+    let written = session.part(&format!("/{HYPOTHESIS}/probes"));
+    let resolve = |(index, entry): (usize, &Value)| {
+        let referred = entry.get("ref").and_then(|name| referent(&session.state().experiment, name));
+        let activity = referred.map_or_else(|| entry.clone(), |pointer| session.part(&pointer));
+        Entry { index, activity, tolerance: entry["tolerance"].clone() }
+    };
+    items(&written).iter().enumerate().map(resolve).filter(|entry| !options.skips(&entry.activity)).collect()
+}
+
+impl Entry {
+    /// A program may do anything, so it is repeated only if samples are asked for. A Python function may also keep
+    /// state between its calls, and other requests than these are meant to change something.
+    fn may_be_repeated(&self, is_asked_for: bool) -> bool {
+        let only_reads = |provider: &Value| match provider["type"].as_str() {
+            Some("process") => is_asked_for,
+            Some("http") => {
+                let method = provider["method"].as_str().unwrap_or("GET").to_uppercase();
+                ["GET", "HEAD", "OPTIONS"].contains(&method.as_str())
+            }
+            Some(_) => native::find(provider).is_some_and(|function| function.is_probe()),
+            None => true,
+        };
+        self.activity["type"] == "probe"
+            && only_reads(&self.activity["provider"])
+            && only_reads(&self.tolerance["provider"])
+    }
 }
 
 fn is_users_python(provider: &Value) -> bool {
     provider["type"] == "python" && native::find(provider).is_none()
-}
-
-/// A Python function may keep state between its calls, and other requests than these are meant to change something.
-fn only_reads(provider: &Value) -> bool {
-    match provider["method"].as_str().map(str::to_uppercase) {
-        Some(method) if provider["type"] == "http" => ["GET", "HEAD", "OPTIONS"].contains(&method.as_str()),
-        _ => !is_users_python(provider) && native::find(provider).is_none_or(|function| function.is_probe()),
-    }
 }
 
 struct Probe {

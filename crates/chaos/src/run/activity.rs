@@ -9,11 +9,11 @@ use super::{
     journal::{Status, close_record, open_record},
 };
 use crate::{
-    Dry, Verdict,
+    RollbackStrategy, Verdict,
     controls::Level,
     form::referent,
     provider::{Call, Failure, Lane},
-    values::text,
+    values::{items, text},
 };
 
 impl Run<'_> {
@@ -79,13 +79,15 @@ impl Run<'_> {
         let level = Level { name: "activity", context: &context, lane };
         session.before(level).await?;
         let activity = session.part(&context);
-        let pauses =
-            !self.skips(&activity) && ![self.options.dry, Dry::of(&activity["dry"])].contains(&Some(Dry::Pause));
+        let pauses = !self.options.skips(&activity) && !self.options.skips_pauses(&activity);
         if pauses {
             session.pause(&activity, "before").await?;
         }
         if stop::requested() && list != Some(List::Rollbacks) {
             return Err(by_signal());
+        }
+        if self.needs_watchdog(&activity) {
+            session.guard.stand().await.map_err(|error| Failure::Broken(error.0))?;
         }
         let mut record = open_record(&activity);
         let place = list.map(|list| {
@@ -114,6 +116,14 @@ impl Run<'_> {
         hooked.map(|()| record)
     }
 
+    /// Whether SIGKILL after this activity began could leave a program running, or a rollback undone.
+    fn needs_watchdog(&self, activity: &Value) -> bool {
+        let is_action = activity["type"] == "action" && !self.options.skips(activity);
+        let may_roll_back =
+            self.strategies.1 != RollbackStrategy::Never && !items(&self.session.part("/rollbacks")).is_empty();
+        is_action && (may_roll_back || activity["provider"]["type"] == "process")
+    }
+
     /// Fills in the record. Returns why the activity did not do its job, if it did not.
     async fn call(
         &self,
@@ -123,7 +133,7 @@ impl Run<'_> {
         record: &mut Value,
     ) -> Result<Option<String>, Failure> {
         let (session, name) = (&self.session, text(&activity["name"]));
-        let (is_action, is_skipped) = (activity["type"] == "action", self.skips(activity));
+        let (is_action, is_skipped) = (activity["type"] == "action", self.options.skips(activity));
         if list.is_some() || lane == Lane::Main {
             let kind = if list == Some(List::Rollbacks) {
                 "Rollback"

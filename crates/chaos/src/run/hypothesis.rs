@@ -95,8 +95,8 @@ impl Run<'_> {
                 break;
             }
             let mut record = self.perform(&entry, None, lane).await?;
-            let is_skipped =
-                self.skips(&record["activity"]) || matches!(self.options.dry, Some(Dry::Probes | Dry::Activities));
+            let is_skipped = self.options.skips(&record["activity"])
+                || matches!(self.options.dry, Some(Dry::Probes | Dry::Activities));
             is_met = is_skipped || record["status"] != "failed" && self.tolerates(&entry, &record, lane).await?;
             record["tolerance_met"] = is_met.into();
             probes.push(record);

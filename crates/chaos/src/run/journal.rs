@@ -56,6 +56,10 @@ impl Journal {
         if list == List::Method { &mut self.run } else { &mut self.rollbacks }
     }
 
+    pub fn has_rollbacks(&self) -> bool {
+        !self.rollbacks.is_empty()
+    }
+
     /// An activity that was cut short gets an end, and no status.
     pub fn close_open_records(&mut self) {
         self.run.iter_mut().filter(|record| record.is_object() && record.get("end").is_none()).for_each(close_record);

@@ -29,7 +29,7 @@ impl Run<'_> {
         for index in (0..items(&session.part("/rollbacks")).len()).rev() {
             let entry = format!("/rollbacks/{index}");
             let activity = session.part(&self.resolve(&entry)?);
-            if !self.skips(&activity) {
+            if !self.options.skips(&activity) {
                 let (name, title) = (text(&activity["name"]), text(&session.part("/title")));
                 let about = session.voice.blank(&format!("run the rollback `{name}` of “{title}”"));
                 let undo = Task::new(session, activity, &self.declared_secrets).map_err(Failure::Broken)?.into_undo();
@@ -55,6 +55,7 @@ impl Run<'_> {
             return;
         }
         self.session.state().is_rolling_back = true;
+        self.session.guard.begin_rollbacks();
         if let Err(halt) = self.surround(List::Rollbacks, self.perform_list(List::Rollbacks)).await {
             self.note_halt(&halt);
             let unreached = std::mem::take(&mut self.pledges.borrow_mut().open);

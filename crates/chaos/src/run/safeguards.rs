@@ -47,7 +47,7 @@ impl Run<'_> {
             crate::form::referent(&session.state().experiment, &probe["ref"]).filter(|_| !probe["ref"].is_null());
         let (activity, call) =
             (referred.map_or_else(|| probe.clone(), |it| session.part(&it)), Call::probe(Lane::Side));
-        if self.skips(&activity) {
+        if self.options.skips(&activity) {
             return Ok(());
         }
         session.pause(&activity, "before").await?;

@@ -9,6 +9,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use mendbench_study::storage::read_json;
+
 use super::Entry;
 use crate::{
     error::{Attempt, Error, Result},
@@ -62,29 +64,36 @@ impl Folder {
         let entries = fs::read_dir(&root).attempt(format!("list {}", root.display()))?.flatten();
         let named = entries.filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
         let mut paths: Vec<_> = named.map(|entry| entry.path()).collect();
-        paths.sort_by_cached_key(|path| {
-            std::cmp::Reverse(path.join(LOCK).metadata().and_then(|lock| lock.modified()).ok())
-        });
+        let begun = |path: &Path| path.join(LOCK).metadata().or_else(|_| path.metadata())?.modified();
+        paths.sort_by_cached_key(|path| std::cmp::Reverse(begun(path).ok()));
         Ok(paths)
     }
 
     /// Takes over the folder of a run that has ended. With `wait`, it blocks until the run has.
     pub(super) fn claim(path: &Path, wait: bool) -> Result<Claim> {
-        let (lock_path, action) = (path.join(LOCK), format!("lock {}", path.display()));
-        let lock = match File::options().read(true).write(true).open(&lock_path) {
+        if path.is_file() && record_number(path).is_some() {
+            return Err(Error("this record is in no run's folder; move it into a new folder here".into()));
+        }
+        let lock_path = path.join(LOCK);
+        let action = format!("lock {}", path.display());
+        // Records that were copied or restored may have come without their lock.
+        let has_records = records(path).is_ok_and(|records| !records.is_empty());
+        if has_records {
+            check_private(path)?;
+        }
+        let mut lock = match File::options().read(true).write(true).create(has_records).mode(0o600).open(&lock_path) {
             Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
                 return Ok(Claim::Gone);
             }
             opened => opened.attempt(&action)?,
         };
-        check_private(path)?;
-        let owner = io::read_to_string(&lock).attempt(&action)?;
-        match if wait { lock.lock().map_err(TryLockError::Error) } else { lock.try_lock() } {
-            _ if owner != machine() => Ok(Claim::Elsewhere(owner)),
-            Ok(()) if lock_path.exists() => Ok(Claim::Taken(Folder { path: path.into(), _lock: lock })),
-            Ok(()) => Ok(Claim::Gone),
-            Err(TryLockError::WouldBlock) => Ok(Claim::Running),
-            Err(error) => Err(error).attempt(action),
+        let other_machine = read_machine(&mut lock).filter(|name| *name != machine());
+        match (if wait { lock.lock().map_err(TryLockError::Error) } else { lock.try_lock() }, other_machine) {
+            (Err(TryLockError::WouldBlock), _) => Ok(Claim::Running),
+            (Err(error), _) => Err(error).attempt(action),
+            (Ok(()), _) if !lock_path.exists() => Ok(Claim::Gone),
+            (Ok(()), Some(name)) => Ok(Claim::Elsewhere(name)),
+            (Ok(()), None) => check_private(path).map(|()| Claim::Taken(Folder { path: path.into(), _lock: lock })),
         }
     }
 
@@ -113,12 +122,8 @@ impl Folder {
     /// The records that can be read, and an error for each that cannot.
     pub(super) fn read(&self) -> Result<(BTreeMap<u64, Entry>, Vec<Error>)> {
         let (mut entries, mut unreadable) = (BTreeMap::new(), Vec::new());
-        for file in fs::read_dir(&self.path).attempt(format!("list {}", self.path.display()))?.flatten() {
-            let name = file.file_name();
-            let Some(number) = name.to_str().and_then(|name| name.strip_suffix(".json")?.parse().ok()) else {
-                continue;
-            };
-            match mendbench_study::storage::read_json(&file.path()).attempt("read an undo record") {
+        for (number, file) in records(&self.path).attempt(format!("list {}", self.path.display()))? {
+            match check_private(&file).and_then(|()| read_json(&file).attempt("read an undo record")) {
                 Ok(entry) => drop(entries.insert(number, entry)),
                 Err(error) => unreadable.push(error),
             }
@@ -139,6 +144,21 @@ impl Folder {
     }
 }
 
+/// The records in a folder, with their numbers.
+fn records(folder: &Path) -> io::Result<Vec<(u64, PathBuf)>> {
+    let paths = fs::read_dir(folder)?.flatten().map(|entry| entry.path());
+    Ok(paths.filter_map(|path| Some((record_number(&path)?, path))).collect())
+}
+
+fn record_number(path: &Path) -> Option<u64> {
+    path.file_name()?.to_str()?.strip_suffix(".json")?.parse().ok()
+}
+
+/// `None` if the lock is empty or damaged.
+fn read_machine(lock: &mut File) -> Option<String> {
+    io::read_to_string(lock).ok().filter(|name| !name.is_empty() && name.chars().all(|it| it.is_ascii_graphic()))
+}
+
 fn root() -> Result<PathBuf> {
     let chosen = env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
     let state = chosen.or_else(|| Some(env::home_dir()?.join(".local/state")));
@@ -146,12 +166,12 @@ fn root() -> Result<PathBuf> {
     Ok(state.join("mendbench/undo"))
 }
 
-/// Records hold commands, so a folder that someone else can fill is not to be trusted.
+/// Records hold commands, so what someone else can write is not to be trusted.
 fn check_private(path: &Path) -> Result<()> {
     let found = path.metadata().attempt(format!("look at {}", path.display()))?;
     match found.uid() == rustix::process::geteuid().as_raw() && found.mode() & 0o022 == 0 {
         true => Ok(()),
-        false => Err(Error(format!("{} must be yours, and writable by nobody else (chmod 700)", path.display()))),
+        false => Err(Error(format!("{} must be yours, and writable by nobody else (chmod go-w)", path.display()))),
     }
 }
 

@@ -1,65 +1,20 @@
-//! Undoing what a dead run left: at once by its watchdog, or later by `recover`.
+//! Undoing what a dead run left: at once for its watchdog, or later for `recover`.
 
-use std::{
-    path::{Path, PathBuf},
-    thread::sleep,
-    time::Duration,
-};
+use std::path::Path;
 
 use serde::Serialize;
-use tokio::{
-    runtime::Runtime,
-    signal::unix::{SignalKind, signal},
-};
 
 use super::{
     folder::{Claim, Folder},
     replay,
 };
 use crate::{
-    error::{Attempt, Result},
+    error::{Error, Result},
     runtime,
 };
 
-/// The hidden subcommand by which a run starts its watchdog. Its argument is the run's folder.
-pub const WATCHDOG_COMMAND: &str = "watchdog";
-/// The line that the subcommand prints once [`Watchdog::new`] has returned.
-pub const WATCHDOG_READY: &str = "on guard";
-
 /// What a service gets between SIGTERM and SIGKILL. The watchdog must be done within two seconds.
 const GRACE: f64 = 0.8;
-
-/// A separate process that outlives a run only if the run could not clean up.
-pub struct Watchdog {
-    folder: PathBuf,
-    runtime: Runtime,
-}
-
-impl Watchdog {
-    /// Leaves the terminal's session, and survives the signals that may reach every mendbench at once.
-    pub fn new(folder: &Path) -> Result<Watchdog> {
-        rustix::process::setsid().attempt("start a session")?;
-        let runtime = runtime()?;
-        for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup(), SignalKind::quit()] {
-            // The handler stays when its stream is dropped.
-            drop(runtime.block_on(async { signal(kind) }).attempt("handle signals")?);
-        }
-        Ok(Watchdog { folder: folder.into(), runtime })
-    }
-
-    /// Blocks until the run has ended, and undoes what it left.
-    pub fn guard(self) -> Result<()> {
-        /// A request that the run had already sent must land before its undo looks.
-        const IN_FLIGHT: Duration = Duration::from_millis(100);
-        const PAUSES: [Duration; 3] = [IN_FLIGHT, Duration::from_millis(500), Duration::from_secs(3)];
-        for pause in PAUSES {
-            let Claim::Taken(folder) = Folder::claim(&self.folder, true)? else { break };
-            sleep(pause);
-            self.runtime.block_on(settle(folder, Mode::Undo))?;
-        }
-        Ok(())
-    }
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
@@ -96,21 +51,39 @@ pub enum Standing {
     Forgotten,
 }
 
-/// Goes through the records of every run of this user that has ended.
+/// Goes through the records of every run of this user that has ended. A folder that is unsound holds up no other.
 pub fn recover(mode: Mode) -> Result<Recovery> {
-    let (runtime, mut recovery) = (runtime()?, Recovery::default());
+    let runtime = runtime()?;
+    let mut recovery = Recovery::default();
     for path in Folder::all()? {
-        match Folder::claim(&path, false)? {
-            Claim::Taken(folder) => recovery.undos.extend(runtime.block_on(settle(folder, mode))?),
-            Claim::Running => recovery.running += 1,
-            Claim::Elsewhere(machine) if !recovery.elsewhere.contains(&machine) => recovery.elsewhere.push(machine),
-            Claim::Elsewhere(_) | Claim::Gone => {}
+        if let Err(error) = runtime.block_on(recovery.add(&path, mode)) {
+            let about = format!("carry out the records in {}", path.display());
+            recovery.undos.push(Leftover { about, status: Standing::Failed, error: Some(error.0) });
         }
     }
     Ok(recovery)
 }
 
-async fn settle(folder: Folder, mode: Mode) -> Result<Vec<Leftover>> {
+impl Recovery {
+    async fn add(&mut self, path: &Path, mode: Mode) -> Result<()> {
+        match Folder::claim(path, false)? {
+            Claim::Taken(folder) => self.undos.extend(settle(folder, mode).await?),
+            Claim::Running => self.running += 1,
+            Claim::Gone => {}
+            Claim::Elsewhere(machine) => {
+                let cure =
+                    format!("they were made on {machine}. Run this there, or delete their `lock` to use them here");
+                if !self.elsewhere.contains(&machine) {
+                    self.elsewhere.push(machine);
+                }
+                return Err(Error(cure));
+            }
+        }
+        Ok(())
+    }
+}
+
+pub(super) async fn settle(folder: Folder, mode: Mode) -> Result<Vec<Leftover>> {
     let (entries, unreadable) = folder.read()?;
     let failed = if mode == Mode::Forget { Standing::Forgotten } else { Standing::Failed };
     let leftover = |(about, result): (String, Result<bool>)| match result {

@@ -8,18 +8,18 @@ use std::{
 
 use rustix::process::Signal;
 use serde::{Deserialize, Serialize};
-use tokio::time::timeout;
 
 use crate::{
     docker::{DockerUndo, Engine},
     error::{Attempt, Error, Result},
+    linux,
     pids::{self, Family, Process},
-    probe::{Prober, Sensor},
+    probe::{Prober, sample_within},
     programs,
     record::Symptom,
     spec::{Action, Probe},
     variables::Variables,
-    waiting::{blocking, eventually, span},
+    waiting::{blocking, eventually},
 };
 
 /// How long an undo may take to show its effect.
@@ -169,7 +169,7 @@ async fn revive(pid_file: &Path, start: &Action, variables: &Variables) -> Resul
 
 async fn delegate(subcommand: &str, task: &serde_json::Value) -> Result<bool> {
     // The task may hold secrets, and a nameless file is private where arguments are not.
-    let mut input = tempfile::tempfile().attempt("hand over the task")?;
+    let mut input = linux::file_in_memory().attempt("hand over the task")?;
     input.write_all(task.to_string().as_bytes()).and_then(|()| input.rewind()).attempt("hand over the task")?;
     let mut command = programs::this_program()?;
     command.arg(subcommand).stdin(input).process_group(0);
@@ -189,10 +189,7 @@ async fn act(action: &Action, verify: Option<&Probe>, mut variables: Variables, 
     }
     let Some(probe) = verify else { return Ok(true) };
     let prober = Prober::new(probe, &variables, None)?;
-    let sample = async || {
-        let answer = timeout(span(probe.timeout.0), prober.sample()).await;
-        answer.map_err(|_| "no answer".to_owned())?.map_err(|finding| finding.detail)
-    };
+    let sample = async || sample_within(&prober, probe.timeout.0).await;
     match eventually(action.timeout.0, || async { Ok(sample().await.is_ok()) }).await? {
         true => Ok(true),
         false => sample().await.map(|()| true).attempt(format!("verify it with {probe}")),

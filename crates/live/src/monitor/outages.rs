@@ -5,6 +5,8 @@ use crate::record::{Finding, Outage};
 pub(super) struct Sample {
     pub started: f64,
     pub answered: f64,
+    /// How old its knowledge can be, which is at least the usual time between samples.
+    pub lag: f64,
     pub finding: Option<Finding>,
 }
 
@@ -12,19 +14,18 @@ pub(super) struct Sample {
 /// is measured as exactly as a crash.
 pub(super) struct Outages {
     probe: String,
-    lag: f64,
     last_started: f64,
     list: Vec<Outage>,
 }
 
 impl Outages {
-    pub(super) fn new(probe: &str, every: f64, lag: f64) -> Outages {
-        Outages { probe: probe.into(), lag: lag.max(every), last_started: 0.0, list: Vec::new() }
+    pub(super) fn new(probe: &str) -> Outages {
+        Outages { probe: probe.into(), last_started: 0.0, list: Vec::new() }
     }
 
     /// Takes samples in the order of their starts.
     pub(super) fn add(&mut self, sample: Sample) {
-        let resolution = (sample.started - self.last_started).max(self.lag);
+        let resolution = (sample.started - self.last_started).max(sample.lag);
         self.last_started = sample.started;
         match (self.list.last_mut().filter(|outage| outage.to.is_none()), sample.finding) {
             (None, None) => {}
@@ -76,9 +77,14 @@ pub(super) fn joined(mut outages: Vec<Outage>) -> Vec<Outage> {
 #[test]
 fn an_outage_keeps_each_change_of_symptom() {
     use crate::record::Symptom::{Down, Range};
-    let mut outages = Outages::new("ready", 1.0, 0.0);
+    let mut outages = Outages::new("ready");
     for (at, symptom) in (0..).map(f64::from).zip([None, Some(Range), Some(Range), Some(Down), Some(Range), None]) {
-        outages.add(Sample { started: at, answered: at, finding: symptom.map(|it| Finding::new(it, at.to_string())) });
+        outages.add(Sample {
+            started: at,
+            answered: at,
+            lag: 1.0,
+            finding: symptom.map(|it| Finding::new(it, at.to_string())),
+        });
     }
     let [outage] = &outages.so_far(None)[..] else { panic!("it is one outage") };
     assert_eq!((outage.from, outage.to, outage.finding.symptom), (1.0, Some(5.0), Range));

@@ -18,7 +18,7 @@ const KINDS: [(&str, &[&str]); 7] = [
     ("tcp", &[]),
     ("command", &["contains", "field", "min", "max"]),
     ("mqtt", &["topic", "fresh", "username", "password", "contains", "field", "min", "max"]),
-    ("prometheus", &["query", "headers", "min", "max"]),
+    ("prometheus", &["query", "headers", "lag", "min", "max"]),
     ("ready", &[]),
     ("condition", &["status"]),
 ];
@@ -69,6 +69,8 @@ pub enum Check {
         query: String,
         #[serde(flatten)]
         options: RequestOptions,
+        /// How long a change can take to show in the query. Default: the scrape interval, plus the query's ranges.
+        lag: Option<Seconds>,
     },
     Pods(PodCheck),
 }
@@ -137,6 +139,7 @@ impl Probe {
                 query: (node.decode_key("query")?)
                     .ok_or_else(|| node.error("this probe has no `query`").cure("add one, such as `query: up`"))?,
                 options: node.decode()?,
+                lag: positive(node, "lag")?,
             },
         };
         let expectation: Expectation = node.decode()?;

@@ -14,7 +14,7 @@ use std::{
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 pub use mendbench_chaos::is_experiment;
-use mendbench_chaos::{Dry, Event, Experiment, HypothesisStrategy, Options, Outcome, RollbackStrategy};
+use mendbench_chaos::{Dry, Event, Experiment, HypothesisStrategy, Options, Outcome, Requirements, RollbackStrategy};
 use mendbench_files::InputError;
 use mendbench_stats::{Seconds, Seed};
 use mendbench_study::stop;
@@ -55,6 +55,10 @@ pub struct Args {
     /// Run it this many times, and give intervals
     #[arg(long, value_name = "N", default_value = "1")]
     runs: NonZeroU32,
+
+    /// A limit on the runs' measures, such as 'mean(recovery_time) <= 30s'. Deciding one takes several --runs
+    #[arg(long, value_name = "REQUIREMENT")]
+    require: Vec<String>,
 
     /// The seed for choosing pods and nodes at random [default: a new one]
     #[arg(long, value_name = "N")]
@@ -160,7 +164,8 @@ fn perform(args: &Args) -> Result<Exit> {
     }
     // Short enough to type, and for any reader of JSON to keep whole.
     let seed = args.seed.unwrap_or_else(|| jiff::Timestamp::now().subsec_nanosecond().unsigned_abs().into());
-    let options = args.options(seed)?;
+    let requirements = Requirements::new(&args.require).map_err(|error| error.in_file("--require"))?;
+    let options = args.options(seed, &requirements)?;
     let abandon = options.abandon.clone();
     let experiment = Experiment::open(&args.experiment, options, Arc::new(show))?;
     if args.dry_run {
@@ -177,6 +182,7 @@ fn perform(args: &Args) -> Result<Exit> {
         ask_consent(&experiment)?;
     }
     signals::stop_cleanly()?;
+    signals::stop_instead_of_suspending()?;
     signal_hook::flag::register(SIGUSR2, abandon)?;
     for signal in [SIGUSR1, SIGUSR2] {
         signal_hook::flag::register(signal, stop::flag())?;
@@ -198,15 +204,24 @@ fn perform(args: &Args) -> Result<Exit> {
             break;
         }
     }
-    let results = report::Results { title: experiment.title(), outcomes, runs, seed, journals, dry: args.toolkit.dry };
+    let requirements = requirements.check(&outcomes)?;
+    let results = report::Results {
+        title: experiment.title(),
+        outcomes,
+        requirements,
+        runs,
+        seed,
+        journals,
+        dry: args.toolkit.dry,
+    };
     results.show(args.json)?;
     trouble.map_or(Ok(()), Err)?;
     args.pipeline.write(&results.report(), || results.gate())?;
-    Ok(report::exit(results.verdict()))
+    Ok(results.exit())
 }
 
 impl Args {
-    fn options(&self, seed: u64) -> Result<Options, InputError> {
+    fn options(&self, seed: u64, requirements: &Requirements) -> Result<Options, InputError> {
         let (toolkit, recovery) = (&self.toolkit, &self.recovery);
         if recovery.sample.is_some_and(|sample| sample.0 < LEAST_SAMPLE) {
             return Err(InputError::new("--sample is too short").cure(format!("use {} or more", Seconds(LEAST_SAMPLE))));
@@ -225,6 +240,7 @@ impl Args {
             rollback_strategy: toolkit.rollback_strategy,
             measures_recovery: !recovery.no_recovery,
             sample: recovery.sample.map(|sample| sample.0),
+            needs_recovery: requirements.need_recovery(),
             hold: recovery.hold.0,
             wait: recovery.wait.map(|wait| wait.0),
             seed: Seed(seed),

@@ -66,9 +66,7 @@ fn report(recovery: &Recovery, has_failed: bool) -> Report {
     };
     let running =
         (recovery.running > 0).then(|| format!("Skipped experiments that are still running: {}", recovery.running));
-    let elsewhere =
-        recovery.elsewhere.iter().map(|machine| format!("Skipped the records of {machine}: run this there"));
-    let notes = recovery.undos.iter().filter_map(line).chain(running).chain(elsewhere);
+    let notes = recovery.undos.iter().filter_map(line).chain(running);
     Report::new("Recover", lead, tone).section(Section::new("Undos").notes(notes))
 }
 

@@ -10,3 +10,4 @@ mod safety;
 #[allow(dead_code, reason = "other test programs use the rest")]
 #[path = "../cli/support.rs"]
 mod support;
+mod verdicts;

@@ -36,6 +36,8 @@ fn every_signal_ends_the_action_and_then_runs_the_rollbacks_in_order() {
         (Signal::TERM, in_python.clone()),
         (Signal::HUP, in_background(&lingering())),
         (Signal::USR1, in_background(&in_python)),
+        (Signal::TSTP, lingering()),
+        (Signal::STOP, lingering()),
         (Signal::KILL, lingering()),
         (Signal::KILL, in_python),
     ] {
@@ -116,9 +118,10 @@ fn recover_runs_the_rollbacks_in_the_runs_own_folder_and_environment_when_the_wa
     let is_watchdog =
         |pid: &&str| fs::read_to_string(format!("/proc/{pid}/cmdline")).is_ok_and(|it| it.contains("\0watchdog\0"));
     let watchdog = children.split_whitespace().find(is_watchdog).unwrap().parse().unwrap();
-    kill_process(Pid::from_raw(watchdog).unwrap(), Signal::KILL).unwrap();
+    kill_process(Pid::from_raw(watchdog).unwrap(), Signal::STOP).unwrap();
     run.signal(Signal::KILL);
     run.exit_code();
+    kill_process(Pid::from_raw(watchdog).unwrap(), Signal::KILL).unwrap();
     wait_until("the watchdog has gone", || !is_running(watchdog as u32));
 
     lab.recover(&["--dry-run"]).exits(0).says(&["To do: run the rollback `undo` of “A test”"]);
@@ -207,7 +210,10 @@ fn nothing_is_done_without_consent_or_without_a_place_for_the_rollbacks() {
     lab.chaos(&["--journal-path", "mine.py"]).exits(2).says(&["not an earlier journal"]);
     lab.chaos(&["--journal-path", "both.xml", "--junit", "both.xml"]).exits(2).says(&["two outputs"]);
     lab.chaos(&["--journal-path", FILE]).exits(2).says(&["overwrite"]);
-    Ran::of(lab.chaos_command(&[]).env("XDG_STATE_HOME", lab.path("mine.py"))).exits(3).says(&["undo records"]);
+    for strategy in ["default", "deviated", "never"] {
+        let mut command = lab.chaos_command(&["--rollback-strategy", strategy]);
+        Ran::of(command.env("XDG_STATE_HOME", lab.path("mine.py"))).exits(3).says(&["undo records"]);
+    }
     assert!(lab.log().is_empty());
 }
 

@@ -1,10 +1,12 @@
 //! Live experiments, on processes, servers and containers that the tests start themselves.
 
+mod disturbances;
 mod docker;
 mod faults;
 mod input;
 mod lab;
 mod manager;
 mod probes;
+mod prometheus;
 mod replicas;
 mod safety;

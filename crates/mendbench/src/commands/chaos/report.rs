@@ -5,7 +5,7 @@ use mendbench_chaos::{Dry, Experiment, Outcome, Recovery, Summary, Verdict};
 use mendbench_files::FORMAT;
 use mendbench_report::{Column, Report, Section, Table, Tone};
 use mendbench_stats::quantity::{counted, format_percent, format_seconds};
-use mendbench_study::analysis::MeasureSummary;
+use mendbench_study::analysis::{MeasureSummary, RequirementCheck};
 use serde_json::{Map, Value, json};
 
 use super::Journals;
@@ -19,6 +19,7 @@ pub struct Results {
     pub title: String,
     /// There is at least one.
     pub outcomes: Vec<Outcome>,
+    pub requirements: Vec<RequirementCheck>,
     /// How many were asked for.
     pub runs: u32,
     pub seed: u64,
@@ -34,11 +35,21 @@ impl Results {
         if is_cut_short { Verdict::Interrupted } else { gravest }
     }
 
+    /// A requirement that fails outweighs one that is undecided, and neither outweighs a run with no verdict.
+    pub fn exit(&self) -> Exit {
+        let any = |holds| self.requirements.iter().any(|check| check.holds == holds);
+        match exit(self.verdict()) {
+            Exit::Holds if any(Some(false)) => Exit::Fails,
+            Exit::Holds if any(None) => Exit::NoVerdict,
+            of_runs => of_runs,
+        }
+    }
+
     pub fn show(&self, json: bool) -> Result<()> {
         if json { terminal::print_json(&self.to_json()) } else { terminal::print_report(&self.report()) }
     }
 
-    /// A test case for each run.
+    /// A test case for each run, and for each requirement.
     pub fn gate(&self) -> Gate {
         let check = |(outcome, number): (&Outcome, u32)| Check {
             group: self.title.clone(),
@@ -51,12 +62,22 @@ impl Results {
                 recovery_sentence(&outcome.recovery)
             ),
         };
+        let of_requirement = |check: &RequirementCheck| Check {
+            group: self.title.clone(),
+            name: check.requirement.clone(),
+            verdict: check
+                .holds
+                .map_or(Exit::NoVerdict, |holds| if holds { Exit::Holds } else { Exit::Fails })
+                .verdict(),
+            message: requirement_sentence(check),
+        };
+        let of_requirements = self.requirements.iter().map(of_requirement);
         Gate {
             name: self.title.clone(),
-            exit: exit(self.verdict()),
-            claim: "hypothesis",
+            exit: self.exit(),
+            claim: if self.requirements.is_empty() { "hypothesis" } else { "requirement" },
             is_stated: self.dry.is_none_or(|dry| dry == Dry::Pause) && self.outcomes.iter().any(was_checked_later),
-            checks: self.outcomes.iter().zip(1..).map(check).collect(),
+            checks: self.outcomes.iter().zip(1..).map(check).chain(of_requirements).collect(),
             notes: Vec::new(),
         }
     }
@@ -80,6 +101,7 @@ impl Results {
             "dry": self.dry.map(Dry::name),
             "seed": self.seed,
             "measures": Summary::of(&self.outcomes),
+            "requirements": self.requirements,
             "runs": self.outcomes.iter().zip(1..).map(run).collect::<Vec<_>>(),
         })
     }
@@ -87,8 +109,9 @@ impl Results {
     pub fn report(&self) -> Report {
         let verdict = self.verdict();
         let tone = match verdict {
-            Verdict::Holds => Tone::Good,
-            Verdict::NotRecovered | Verdict::FailedDuring | Verdict::Deviated | Verdict::RollbackFailed => Tone::Bad,
+            _ if self.exit() == Exit::Holds => Tone::Good,
+            _ if self.exit() == Exit::Fails => Tone::Bad,
+            Verdict::UnhealthyAfterwards | Verdict::RollbackFailed => Tone::Bad,
             _ => Tone::Unsure,
         };
         let numbered = |(outcome, number): (&Outcome, u32)| {
@@ -96,7 +119,7 @@ impl Results {
             outcome.findings.iter().map(|finding| format!("{prefix}{finding}")).collect::<Vec<_>>()
         };
         let findings = self.outcomes.iter().zip(1..).flat_map(numbered).chain(advice(verdict).map(String::from));
-        let (report, journal) = match &self.outcomes[..] {
+        let (mut report, journal) = match &self.outcomes[..] {
             [only] if self.runs == 1 => {
                 let lead = format!("{} {}", self.sentence(only), recovery_sentence(&only.recovery));
                 (Report::new(&self.title, lead, tone), String::new())
@@ -108,7 +131,11 @@ impl Results {
             }
         };
         let footer = format!("Journal: {}{journal}. Seed {}.", self.journals.path.display(), self.seed);
-        report.section(Section::new("Findings").notes(findings)).footer(footer)
+        if let Some(unmet) = self.requirements.iter().map(|check| check.holds).filter(|it| *it != Some(true)).max() {
+            report.lead += if unmet.is_some() { " A requirement fails." } else { " A requirement is undecided." };
+        }
+        let requirements = Section::new("Requirements").notes(self.requirements.iter().map(requirement_sentence));
+        report.section(requirements).section(Section::new("Findings").notes(findings)).footer(footer)
     }
 
     fn sentence(&self, outcome: &Outcome) -> &'static str {
@@ -119,7 +146,7 @@ impl Results {
             }
             Verdict::Holds if outcome.recovery.time().is_infinite() => "The checks were met, but an outage followed.",
             Verdict::Holds => "The steady state held.",
-            Verdict::NotRecovered => "The system did not recover within --wait.",
+            Verdict::NotRecovered => "The system did not recover in time.",
             Verdict::FailedDuring => "The steady state did not hold during the method.",
             Verdict::Deviated => "The steady state did not hold after the method.",
             Verdict::InjectionFailed => "No verdict: an action failed, so the fault may not have happened.",
@@ -128,6 +155,7 @@ impl Results {
             }
             Verdict::Aborted => "No verdict: the run was aborted.",
             Verdict::Interrupted => "No verdict: the run was interrupted.",
+            Verdict::UnhealthyAfterwards => "The system is unhealthy after the rollbacks, and may still be.",
             Verdict::RollbackFailed => "A rollback failed, so a fault may still be in place.",
         }
     }
@@ -174,7 +202,7 @@ impl Results {
     }
 }
 
-pub fn exit(verdict: Verdict) -> Exit {
+fn exit(verdict: Verdict) -> Exit {
     match verdict {
         Verdict::Holds => Exit::Holds,
         _ if verdict.is_evaluated() => Exit::Fails,
@@ -204,6 +232,19 @@ fn recovery_sentence(recovery: &Recovery) -> String {
         Recovery::DidNotRecover { watched } => format!("It had not recovered after {}.", format_seconds(*watched)),
         Recovery::NotMeasured { reason } => format!("There is no recovery time: {reason}."),
     }
+}
+
+fn requirement_sentence(check: &RequirementCheck) -> String {
+    let word = match check.holds {
+        Some(true) => "holds",
+        Some(false) => "fails",
+        None => "is undecided",
+    };
+    let [value, low, high] = [check.value, check.low, check.high].map(|figure| check.unit.format(figure));
+    let interval =
+        if check.low.is_finite() && check.high.is_finite() { format!(" ({low} to {high})") } else { String::new() };
+    let doubt = check.doubt.as_ref().map(|doubt| format!(": {doubt}")).unwrap_or_default();
+    format!("`{}` {word}, with {value}{interval} over {}{doubt}.", check.requirement, counted(check.count, "run"))
 }
 
 fn advice(verdict: Verdict) -> Option<&'static str> {

@@ -105,6 +105,19 @@ impl Lab {
         marked.filter_map(|pid| Some((Process::find(pid)?, read(pid, "cmdline")))).collect()
     }
 
+    pub fn watchdog(&self) -> Option<Process> {
+        self.processes().into_iter().find(|(_, line)| line.contains("\0watchdog\0")).map(|(process, _)| process)
+    }
+
+    /// Neither gets the time to notice that the other has gone.
+    pub fn kill_with_its_watchdog(&self, run: Running) {
+        let watchdog = self.watchdog().unwrap();
+        watchdog.signal(Signal::STOP).unwrap();
+        run.end_with(Signal::KILL);
+        watchdog.signal(Signal::KILL).unwrap();
+        wait_until("the watchdog has gone", || !watchdog.is_alive());
+    }
+
     pub fn files_in(&self, folder: &str) -> usize {
         fs::read_dir(self.path(folder)).map_or(0, Iterator::count)
     }

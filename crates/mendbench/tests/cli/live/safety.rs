@@ -14,13 +14,6 @@ use crate::support::Ran;
 
 const LONG: &str = "duration: 5m";
 
-fn kill_with_its_watchdog(lab: &Lab, run: Running) {
-    let (watchdog, _) = lab.processes().into_iter().find(|(_, line)| line.contains("\0watchdog\0")).unwrap();
-    watchdog.signal(Signal::KILL).unwrap();
-    wait_until("the watchdog has gone", || !watchdog.is_alive());
-    run.end_with(Signal::KILL);
-}
-
 fn contents(folder: &Path) -> String {
     let of = |path: &Path| {
         if path.is_dir() { contents(path) } else { String::from_utf8_lossy(&fs::read(path).unwrap()).into() }
@@ -146,7 +139,7 @@ fn recover_skips_a_running_experiment_and_undoes_a_dead_one() {
         .study(&format!("services: {{ {WEB}, {} }}", outsider.as_service()), "{ at: 0.1, pause: outsider }", LONG)
         .start_fault();
     assert_eq!(recover(&["--json"]).exits(0).json()["running"], 1);
-    kill_with_its_watchdog(&lab, run);
+    lab.kill_with_its_watchdog(run);
     recover(&["--dry-run"]).exits(0).says(&["resume outsider", "stop web"]);
     assert!(outsider.running.process().is_paused());
     recover(&[]).exits(0).says(&["Done: resume outsider"]);
@@ -239,7 +232,7 @@ fn a_secret_is_used_and_reaches_no_record_result_or_message() {
     let fault = "{ at: 0.1, run: touch flag, undo: { run: [sh, -c, 'echo $0 >used; rm flag', '${token}'] } }";
     let lab = Lab::with(&live, fault, LONG);
     lab.write("token", format!("{SECRET}\r\n"));
-    kill_with_its_watchdog(&lab, lab.start_fault());
+    lab.kill_with_its_watchdog(lab.start_fault());
     assert!(contents(&lab.path("state")).contains("${token}") && !contents(&lab.path("state")).contains(SECRET));
     let folder = fs::read_dir(lab.path("state/mendbench/undo")).unwrap().next().unwrap().unwrap().path();
     for path in fs::read_dir(&folder).unwrap().map(|file| file.unwrap().path()).chain([folder]) {
