@@ -35,13 +35,22 @@ pub struct Hpa {
     /// Even an empty one changes how fast it scales up.
     pub behavior: Option<Behavior>,
     recommendations: VecDeque<(f64, u32)>,
-    /// The replicas that each sync added or removed.
-    changes: VecDeque<(f64, i64)>,
+    /// The replicas that syncs have added, and removed.
+    rises: Changes,
+    falls: Changes,
 }
 
 impl Hpa {
     pub fn new(min: u32, max: u32, down_window: f64, behavior: Option<Behavior>) -> Hpa {
-        Hpa { min, max, down_window, behavior, recommendations: VecDeque::new(), changes: VecDeque::new() }
+        Hpa {
+            min,
+            max,
+            down_window,
+            behavior,
+            recommendations: VecDeque::new(),
+            rises: Changes::default(),
+            falls: Changes::default(),
+        }
     }
 
     /// The tolerance that its metrics must use.
@@ -66,8 +75,12 @@ impl Hpa {
             _ => current,
         };
         if let Some(behavior) = self.behavior.as_ref().filter(|_| desired != current) {
-            forget_before(&mut self.changes, now - behavior.longest_period());
-            self.changes.push_back((now, i64::from(desired) - i64::from(current)));
+            let (changes, rules) = if desired > current {
+                (&mut self.rises, &behavior.scale_up)
+            } else {
+                (&mut self.falls, &behavior.scale_down)
+            };
+            changes.record(now, desired.abs_diff(current), rules.longest_period());
         }
         desired
     }
@@ -85,16 +98,40 @@ impl Hpa {
         let Some(behavior) = &self.behavior else {
             return highest.min(current.saturating_mul(2).max(4)).min(self.max).max(self.min);
         };
-        let replicas_before = |period: f64| i64::from(current) - within(&self.changes, now - period).sum::<i64>();
+        let replicas_before =
+            |period: f64| i64::from(current) - self.rises.since(now - period) + self.falls.since(now - period);
         let (floor, ceiling) = behavior.limits(current, &replicas_before);
         current.clamp(lowest, highest).clamp(floor.max(self.min), ceiling.min(self.max))
     }
 }
 
+/// The changes in one direction, kept as the controller keeps them.
+#[derive(Clone, Debug, Default)]
+struct Changes(Vec<(f64, u32)>);
+
+impl Changes {
+    /// A change takes the place of the last one that is too old for this direction's policies. Those of the other
+    /// direction then miss it, even if their period is longer.
+    fn record(&mut self, now: f64, replicas: u32, longest_period: f64) {
+        match self.0.iter_mut().rfind(|(time, _)| !is_after(*time, now - longest_period)) {
+            Some(outdated) => *outdated = (now, replicas),
+            None => self.0.push((now, replicas)),
+        }
+    }
+
+    fn since(&self, cutoff: f64) -> i64 {
+        within(&self.0, cutoff).map(i64::from).sum()
+    }
+}
+
 /// What is exactly one window old is left out. The real controller's syncs are always a little more than a period apart.
-fn within<T: Copy>(history: &VecDeque<(f64, T)>, cutoff: f64) -> impl Iterator<Item = T> {
+fn is_after(time: f64, cutoff: f64) -> bool {
     const ROUNDING: f64 = 1e-6;
-    history.iter().filter(move |(time, _)| *time > cutoff + ROUNDING).map(|&(_, value)| value)
+    time > cutoff + ROUNDING
+}
+
+fn within<'a>(history: impl IntoIterator<Item = &'a (f64, u32)>, cutoff: f64) -> impl Iterator<Item = u32> {
+    history.into_iter().filter(move |(time, _)| is_after(*time, cutoff)).map(|&(_, value)| value)
 }
 
 fn forget_before<T>(history: &mut VecDeque<(f64, T)>, cutoff: f64) {

@@ -8,8 +8,9 @@ use mendbench_stats::Seconds;
 use mendbench_study::Parameters;
 
 use super::{
+    metrics::{TargetKind, TargetSpec},
     service::{IN_MILLICORES, MANY_CORES},
-    settings::{MAX_PERIOD, MAX_WINDOW, Settings, TargetKind, TargetSpec},
+    settings::{MAX_PERIOD, MAX_WINDOW, Settings},
 };
 use crate::hpa::{self, Policy, PolicyKind, ScalingRules};
 
@@ -39,8 +40,7 @@ fn target_as_parameter(target: &TargetSpec) -> Option<Scalar> {
             small @ ..hpa::LEAST_PLAIN_PERCENT => Scalar::Float(f64::from(small) / 100.0),
             percent => Scalar::Integer(percent.into()),
         }),
-        TargetKind::AverageValue => target.average_value.clone(),
-        TargetKind::Value => target.value.clone(),
+        TargetKind::AverageValue | TargetKind::Value => target.written(),
     }
 }
 
@@ -133,7 +133,7 @@ fn apply_to_rules(
         rules.policies.iter_mut().for_each(|policy| policy.period_seconds = period);
     }
     if let Some(name) = given("select") {
-        rules.select_policy = parameters.decode(&name)?;
+        rules.select_policy = Some(parameters.decode(&name)?);
     }
     if let Some(name) = given("tolerance") {
         let is_zero = parameters.scalar(&name).and_then(|value| value.as_number()) == Some(0.0);

@@ -4,9 +4,9 @@ use mendbench_files::{InputError, Node};
 
 use super::{
     manifest::Manifests,
+    metrics::{MetricKind, MetricSpec, TargetKind},
     queue::Pods,
     service::{Custom, Spec},
-    settings::{MetricKind, MetricSpec, TargetKind},
 };
 use crate::hpa::{Metric, Readiness, Target, Tolerance, WholeMetric};
 

@@ -2,10 +2,15 @@
 
 use std::num::NonZeroU32;
 
-use mendbench_files::{Amount, InputError, Node, Scalar};
+use mendbench_files::{InputError, Node, Value};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 
+use super::{
+    keda,
+    manifest::text,
+    metrics::{MAX_NUMBER, MetricSpec, Reference},
+    older::{self, AS_V2},
+};
 use crate::hpa::Behavior;
 
 pub const MAX_REPLICAS: u32 = 10_000;
@@ -13,12 +18,11 @@ pub const MAX_REPLICAS: u32 = 10_000;
 pub const MAX_WINDOW: u32 = 3600;
 pub const MAX_PERIOD: u32 = 1800;
 const DEFAULT_CPU_PERCENT: NonZeroU32 = NonZeroU32::new(80).unwrap();
-const AS_V2: &str = "save it with `kubectl get hpa.v2.autoscaling NAME -o yaml`";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Settings {
-    scale_target_ref: Value,
+    pub scale_target_ref: Reference,
     #[serde(default = "one")]
     pub min_replicas: u32,
     pub max_replicas: u32,
@@ -28,172 +32,8 @@ pub struct Settings {
     pub behavior: Option<Behavior>,
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields, rename_all = "camelCase")]
-struct V1 {
-    scale_target_ref: Value,
-    #[serde(default = "one")]
-    min_replicas: u32,
-    max_replicas: u32,
-    #[serde(rename = "targetCPUUtilizationPercentage")]
-    cpu_percent: Option<NonZeroU32>,
-}
-
-fn one() -> u32 {
+pub fn one() -> u32 {
     1
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum MetricKind {
-    Resource,
-    ContainerResource,
-    Pods,
-    Object,
-    External,
-}
-
-/// One entry of `metrics`, whose details stand under the key for its type.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(try_from = "WrittenMetric", into = "Value")]
-pub struct MetricSpec {
-    pub kind: MetricKind,
-    pub source: Source,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields, rename_all = "camelCase")]
-struct WrittenMetric {
-    #[serde(rename = "type")]
-    kind: MetricKind,
-    resource: Option<Source>,
-    container_resource: Option<Source>,
-    pods: Option<Source>,
-    object: Option<Source>,
-    external: Option<Source>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields, rename_all = "camelCase")]
-pub struct Source {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    name: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub container: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    metric: Option<Value>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    described_object: Option<Value>,
-    pub target: TargetSpec,
-}
-
-/// Values keep their spelling, such as `512Mi`.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields, rename_all = "camelCase")]
-pub struct TargetSpec {
-    #[serde(rename = "type")]
-    pub kind: TargetKind,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub average_utilization: Option<NonZeroU32>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub average_value: Option<Scalar>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub value: Option<Scalar>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum TargetKind {
-    Utilization,
-    AverageValue,
-    Value,
-}
-
-impl MetricKind {
-    fn key(self) -> &'static str {
-        match self {
-            MetricKind::Resource => "resource",
-            MetricKind::ContainerResource => "containerResource",
-            MetricKind::Pods => "pods",
-            MetricKind::Object => "object",
-            MetricKind::External => "external",
-        }
-    }
-
-    pub fn is_resource(self) -> bool {
-        matches!(self, MetricKind::Resource | MetricKind::ContainerResource)
-    }
-}
-
-impl TryFrom<WrittenMetric> for MetricSpec {
-    type Error = String;
-
-    fn try_from(written: WrittenMetric) -> Result<MetricSpec, String> {
-        let (kind, key) = (written.kind, written.kind.key());
-        let (source, targets) = match kind {
-            MetricKind::Resource => (written.resource, [TargetKind::Utilization, TargetKind::AverageValue]),
-            MetricKind::ContainerResource => {
-                (written.container_resource, [TargetKind::Utilization, TargetKind::AverageValue])
-            }
-            MetricKind::Pods => (written.pods, [TargetKind::AverageValue; 2]),
-            MetricKind::Object => (written.object, [TargetKind::Value, TargetKind::AverageValue]),
-            MetricKind::External => (written.external, [TargetKind::Value, TargetKind::AverageValue]),
-        };
-        let metric = MetricSpec { kind, source: source.ok_or(format!("a metric of type {kind:?} needs `{key}`"))? };
-        let target = &metric.source.target;
-        if metric.name().is_empty() {
-            Err(format!("this metric has no `{}`", if kind.is_resource() { "name" } else { "metric.name" }))
-        } else if !targets.contains(&target.kind) {
-            Err(format!("a metric of type {kind:?} cannot have a target of type {:?}", target.kind))
-        } else if target.amount().is_none() {
-            let key = match target.kind {
-                TargetKind::Utilization => "averageUtilization",
-                TargetKind::AverageValue => "averageValue",
-                TargetKind::Value => "value",
-            };
-            Err(format!("a target of type {:?} needs `{key}`, above zero", target.kind))
-        } else {
-            Ok(metric)
-        }
-    }
-}
-
-impl From<MetricSpec> for Value {
-    fn from(metric: MetricSpec) -> Value {
-        json!({ "type": metric.kind, metric.kind.key(): metric.source })
-    }
-}
-
-impl MetricSpec {
-    fn cpu(percent: NonZeroU32) -> MetricSpec {
-        let target = TargetSpec {
-            kind: TargetKind::Utilization,
-            average_utilization: Some(percent),
-            average_value: None,
-            value: None,
-        };
-        let source = Source { name: Some("cpu".into()), container: None, metric: None, described_object: None, target };
-        MetricSpec { kind: MetricKind::Resource, source }
-    }
-
-    pub fn name(&self) -> &str {
-        let of_metric = || self.source.metric.as_ref()?.get("name")?.as_str();
-        if self.kind.is_resource() { self.source.name.as_deref() } else { of_metric() }.unwrap_or_default()
-    }
-
-    pub fn is_cpu(&self) -> bool {
-        self.kind.is_resource() && self.name() == "cpu"
-    }
-}
-
-impl TargetSpec {
-    /// A percentage, or a value in the metric's own unit.
-    pub fn amount(&self) -> Option<f64> {
-        let value = match self.kind {
-            TargetKind::Utilization => return self.average_utilization.map(|percent| percent.get().into()),
-            TargetKind::AverageValue => &self.average_value,
-            TargetKind::Value => &self.value,
-        };
-        Amount::value_of(&value.as_ref()?.to_string()).filter(|amount| *amount > 0.0)
-    }
 }
 
 impl Settings {
@@ -202,33 +42,19 @@ impl Settings {
         let spec = hpa.get("spec").ok_or_else(|| hpa.error("this autoscaler has no `spec`"))?;
         let version = hpa.at(&["apiVersion"]);
         let mut settings = match version.as_str().unwrap_or_default() {
+            _ if text(hpa, &["kind"]) == keda::KIND => keda::read(hpa, spec)?,
             "autoscaling/v2" | "autoscaling/v2beta2" => spec.decode()?,
-            "autoscaling/v1" => Settings::read_v1(hpa, spec)?,
+            "autoscaling/v2beta1" => older::read_v2beta1(hpa, spec)?,
+            "autoscaling/v1" => older::read_v1(hpa, spec)?,
             _ => return Err(version.error("expected `apiVersion: autoscaling/v2` or `autoscaling/v1`").cure(AS_V2)),
         };
+        check_name(hpa)?;
+        check_target(&settings.scale_target_ref, spec.at(&["scaleTargetRef"]))?;
+        spec.get("behavior").into_iter().try_for_each(refuse_empty_policies)?;
         if settings.metrics.is_empty() {
             settings.metrics.push(MetricSpec::cpu(DEFAULT_CPU_PERCENT));
         }
         Ok(settings)
-    }
-
-    fn read_v1(hpa: &Node, spec: &Node) -> Result<Settings, InputError> {
-        let annotations = hpa.at(&["metadata", "annotations"]);
-        for hidden in ["metrics", "behavior"] {
-            if let Some(node) = annotations.get(&format!("autoscaling.alpha.kubernetes.io/{hidden}")) {
-                return Err(node
-                    .error(format!("this autoscaling/v1 manifest hides its {hidden} in an annotation"))
-                    .cure(AS_V2));
-            } else if spec.get(hidden).is_some() {
-                return Err(spec
-                    .key(hidden)
-                    .error(format!("autoscaling/v1 has no `{hidden}`"))
-                    .cure("use `apiVersion: autoscaling/v2`"));
-            }
-        }
-        let V1 { scale_target_ref, min_replicas, max_replicas, cpu_percent } = spec.decode()?;
-        let metrics = cpu_percent.map(MetricSpec::cpu).into_iter().collect();
-        Ok(Settings { scale_target_ref, min_replicas, max_replicas, metrics, behavior: None })
     }
 
     /// The metric that the parameter `target` is about: CPU, or else the first.
@@ -255,8 +81,47 @@ impl Settings {
             } else if rules.policies.iter().any(|policy| policy.value == 0) {
                 return Err(InputError::new("a policy's value must be above zero")
                     .cure("`selectPolicy: Disabled` stops scaling"));
+            } else if rules.policies.iter().any(|policy| policy.value > MAX_NUMBER) {
+                return Err(InputError::new(format!(
+                    "Kubernetes allows a policy's `value` to be at most {MAX_NUMBER}"
+                )));
             }
         }
-        Ok(())
+        self.metrics.iter().try_for_each(MetricSpec::check_target).map_err(InputError::new)
+    }
+}
+
+fn check_name(hpa: &Node) -> Result<(), InputError> {
+    const LONGEST: usize = 253;
+    let is_label = |label: &str| {
+        let is_allowed = |letter: char| letter.is_ascii_lowercase() || letter.is_ascii_digit() || letter == '-';
+        !label.is_empty() && label.chars().all(is_allowed) && !label.starts_with('-') && !label.ends_with('-')
+    };
+    let name = text(hpa, &["metadata", "name"]);
+    if name.is_empty() || (name.len() <= LONGEST && name.split('.').all(is_label)) {
+        return Ok(());
+    }
+    let place = hpa.at(&["metadata", "name"]);
+    Err(place.error("Kubernetes does not take this `name`").cure("use small letters and digits, with - or . between"))
+}
+
+fn check_target(target: &Reference, place: &Node) -> Result<(), InputError> {
+    target.check("scaleTargetRef").map_err(|message| place.error(message))?;
+    // An older API server takes this, and its controller then never finds the workload.
+    if !target.api_version.contains('/') && target.kind != "ReplicationController" {
+        return Err(place
+            .error("`scaleTargetRef` needs an `apiVersion` with its group")
+            .cure("write `apiVersion: apps/v1`"));
+    }
+    Ok(())
+}
+
+pub fn refuse_empty_policies(behavior: &Node) -> Result<(), InputError> {
+    let mut lists = behavior.entries().filter_map(|(_, rules)| rules.get("policies"));
+    match lists.find(|list| matches!(&list.value, Value::List(policies) if policies.is_empty())) {
+        Some(list) => Err(list
+            .error("Kubernetes refuses an empty list of `policies`")
+            .cure("leave it out for the default ones; `selectPolicy: Disabled` stops scaling")),
+        None => Ok(()),
     }
 }

@@ -25,8 +25,9 @@ pub struct Behavior {
 pub struct ScalingRules {
     #[serde(skip_serializing_if = "is_default")]
     pub stabilization_window_seconds: Option<u32>,
+    // `kubectl apply` leaves a field that is not written as it is in the cluster, so a stated default is kept.
     #[serde(skip_serializing_if = "is_default")]
-    pub select_policy: SelectPolicy,
+    pub select_policy: Option<SelectPolicy>,
     /// With none, the defaults: up 4 pods or 100% in 15 s, and down 100% in 15 s.
     #[serde(skip_serializing_if = "is_default")]
     pub policies: Vec<Policy>,
@@ -89,17 +90,16 @@ impl Behavior {
         });
         (u32::try_from(current - fall).unwrap_or(0), u32::try_from(current + rise).unwrap_or(u32::MAX))
     }
-
-    pub(super) fn longest_period(&self) -> f64 {
-        let policies = self.scale_up.policies.iter().chain(&self.scale_down.policies);
-        policies.map(|policy| policy.period_seconds).fold(DEFAULT_PERIOD, Ord::max).get().into()
-    }
 }
 
 impl ScalingRules {
+    pub(super) fn longest_period(&self) -> f64 {
+        self.policies.iter().map(|policy| policy.period_seconds).max().unwrap_or(DEFAULT_PERIOD).get().into()
+    }
+
     fn allowed_change(&self, defaults: &[Policy], by_policy: impl Fn(&Policy) -> i64) -> i64 {
         let changes = if self.policies.is_empty() { defaults } else { &self.policies }.iter().map(by_policy);
-        let selected = match self.select_policy {
+        let selected = match self.select_policy.unwrap_or_default() {
             SelectPolicy::Max => changes.max(),
             SelectPolicy::Min => changes.min(),
             SelectPolicy::Disabled => None,

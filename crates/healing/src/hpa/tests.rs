@@ -64,6 +64,23 @@ fn policies_limit_the_rate() {
 }
 
 #[test]
+fn a_policy_sees_only_the_changes_that_the_other_direction_has_kept() {
+    let slowly = "{stabilizationWindowSeconds: 0, policies: [{type: Pods, value: 1, periodSeconds: 600}]}";
+    let play = |text: String, mut current: u32, proposals: &[u32]| {
+        let mut hpa = Hpa::new(1, 20, DOWN_WINDOW, behavior(&text));
+        let sync = |(proposal, index): (&u32, u32)| {
+            current = hpa.sync(f64::from(index) * SYNC_PERIOD, current, &[Some(*proposal)]);
+            current
+        };
+        proposals.iter().zip(0..).map(sync).collect::<Vec<_>>()
+    };
+    assert_eq!(play(format!("scaleDown: {slowly}"), 1, &[20, 20, 20, 1, 1]), [5, 10, 20, 9, 9]);
+    assert_eq!(play(format!("scaleDown: {slowly}"), 20, &[20, 1, 1]), [20, 19, 19]);
+    let quickly = "{stabilizationWindowSeconds: 0}";
+    assert_eq!(play(format!("{{scaleUp: {slowly}, scaleDown: {quickly}}}"), 20, &[10, 6, 20, 20]), [10, 6, 11, 11]);
+}
+
+#[test]
 fn pods_that_say_nothing_speak_against_a_change() {
     let missing = Pod { sample: None, ..using(0) };
     let pending = Pod { phase: Phase::Pending, ..missing };

@@ -6,7 +6,7 @@ use mendbench_testkit::kubernetes::{ControlPlane, Options};
 use serde_json::Value;
 
 use crate::{
-    CPU_AT_50, hpa,
+    CPU_AT_50, FLAT, hpa, study,
     support::{Sandbox, number},
 };
 
@@ -39,6 +39,60 @@ fn rescalings(plane: &ControlPlane, namespace: &str) -> Vec<u64> {
         .lines()
         .filter(|line| line.contains("Successfully rescaled") && line.contains(&format!("\"{namespace}/web\"")));
     own.map(|line| line.split_once("desiredReplicas=").unwrap().1.split(' ').next().unwrap().parse().unwrap()).collect()
+}
+
+fn a_manifest_is_refused_just_when_the_api_server_refuses_it(plane: &ControlPlane) {
+    let clean = hpa("v2", CPU_AT_50);
+    let metric = |kind: &str, details: &str, target: &str| {
+        let key = format!("{}{}", kind[..1].to_lowercase(), &kind[1..]);
+        hpa("v2", &format!("metrics: [{{ type: {kind}, {key}: {{ {details}, target: {{ {target} }} }} }}]"))
+    };
+    let policies = |list: &str| hpa("v2", &format!("behavior: {{ scaleUp: {{ policies: [{list}] }} }}"));
+    let (rps, average) = ("metric: { name: rps }", "type: AverageValue, averageValue: 5");
+    let both = format!("{average}, value: 5");
+    let service = format!("{rps}, describedObject: {{ apiVersion: v1, kind: Service, name: web }}");
+    for (manifest, fault) in [
+        (clean.clone(), None),
+        (metric("Object", &service, &both), None),
+        (policies("{ type: Pods, value: 2147483647, periodSeconds: 1800 }"), None),
+        (policies("{ type: Pods, value: 2147483648, periodSeconds: 15 }"), Some("`value`")),
+        (policies(""), Some("`policies`")),
+        (clean.replace("kind: Deployment, ", ""), Some("`kind`")),
+        (clean.replace("apiVersion: apps/v1, ", ""), Some("`apiVersion`")),
+        (clean.replace("{ name: web }\n", "{ name: Web }\n"), Some("`name`")),
+        (clean.replace("50", "50, averageValue: 200m"), Some("`averageValue`")),
+        (clean.replace("50", "50, value: 0"), Some("`value`")),
+        (clean.replace("50", "4000000000"), Some("`averageUtilization`")),
+        (clean.replace("name: cpu", "name: cpu, container: web"), Some("`container`")),
+        (clean.replace("resource:", &format!("pods: {{ {rps}, target: {{ {average} }} }}, resource:")), Some("`pods`")),
+        (metric("External", rps, &both), Some("`value`")),
+        (metric("Object", rps, average), Some("`describedObject`")),
+        (metric("Pods", rps, "type: AverageValue, averageValue: 5%"), Some("`averageValue`")),
+        (metric("ContainerResource", "name: cpu", average), Some("`container`")),
+    ] {
+        let sandbox = study(&manifest, "cpu_request: 100m, metrics: { rps: rate }", FLAT);
+        let mut kubectl = plane.command();
+        let answer = kubectl.args(["create", "--dry-run=server", "-f"]).arg(sandbox.path("hpa.yaml")).output().unwrap();
+        assert_eq!(answer.status.success(), fault.is_none(), "{manifest}{}", String::from_utf8_lossy(&answer.stderr));
+        sandbox.run(&["validate", "study.yaml"]).exits(if fault.is_some() { 2 } else { 0 }).says(fault.as_slice());
+    }
+}
+
+fn a_slow_fall_after_a_quick_rise_sees_only_the_last_step(plane: &ControlPlane) {
+    let behavior = "behavior: { scaleUp: { policies: [{ type: Pods, value: 7, periodSeconds: 1 }] }, \
+        scaleDown: { stabilizationWindowSeconds: 0, policies: [{ type: Pods, value: 1, periodSeconds: 1800 }] } }";
+    let (written, stages) = simulate(&hpa("v2", &format!("{CPU_AT_50}, {behavior}")), "");
+    assert_eq!(stages[..2], [vec![8, 15, 20], vec![14]]);
+    plane.namespace("slowly");
+    plane.deploy("slowly", "web", 1, &[]);
+    // So high that no pod that is still starting lowers a proposal.
+    plane.set_load("slowly", Some(100 * LOADS[0]));
+    plane.apply(&written.replace("metadata:\n", "metadata:\n  namespace: slowly\n"));
+    plane.wait_for(&["-n", "slowly", "deployment", "web"], |it| it["status"]["readyReplicas"] == 20);
+    plane.set_load("slowly", Some(LOADS[2]));
+    plane.wait_for(&["-n", "slowly", "deployment", "web"], |it| it["spec"]["replicas"] != 20);
+    thread::sleep(Duration::from_secs(3));
+    assert_eq!(rescalings(plane, "slowly"), [8, 15, 20, 14]);
 }
 
 #[test]
@@ -78,4 +132,6 @@ fn the_simulated_replicas_are_the_real_controllers_up_and_down() {
             });
         }
     });
+    a_slow_fall_after_a_quick_rise_sees_only_the_last_step(plane);
+    a_manifest_is_refused_just_when_the_api_server_refuses_it(plane);
 }

@@ -5,6 +5,7 @@
 mod support;
 
 mod controller;
+mod keda;
 mod manifests;
 mod studies;
 

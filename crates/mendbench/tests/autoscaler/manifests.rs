@@ -3,7 +3,7 @@
 use crate::{CPU_AT_50, FLAT, hpa, measures, study, support::number};
 
 const PODS: &str = "cpu_request: 100m, cpu_limit: 200m";
-const DEPLOYMENT: &str = "apiVersion: apps/v1\nkind: Deployment\nmetadata: { name: web }\nspec:\n  template:\n    spec:\n      \
+pub const DEPLOYMENT: &str = "apiVersion: apps/v1\nkind: Deployment\nmetadata: { name: web }\nspec:\n  template:\n    spec:\n      \
     containers:\n      - { name: proxy, resources: { limits: { cpu: 25m } } }\n      \
     - { name: web, args: ['${HOME}'], resources: { requests: { cpu: 75m }, limits: { cpu: 0.2 } } }\n";
 
@@ -19,6 +19,7 @@ fn every_form_of_one_autoscaler_gives_the_same_results() {
     for (manifest, subject) in [
         (hpa("v1", "targetCPUUtilizationPercentage: 50"), PODS),
         (hpa("v2beta2", CPU_AT_50), PODS),
+        (hpa("v2beta1", "metrics: [{ type: Resource, resource: { name: cpu, targetAverageUtilization: 50 } }]"), PODS),
         (format!("\u{feff}# ours\r\n---\r\n{}---\r\n", clean.replace('\n', "\r\n")), PODS),
         (format!("{DEPLOYMENT}---\n---\n{clean}"), ""),
         (format!("apiVersion: v1\nkind: List\nitems:\n{}{}", indented(&from_kubectl), indented(DEPLOYMENT)), ""),
@@ -62,7 +63,7 @@ fn each_kind_of_metric_settles_where_its_formula_says() {
         // More replicas do not lower a total, so the real controller also runs to its bound.
         (
             &format!(
-                "type: Object, object: {{ {named}, describedObject: {{}}, target: {{ type: Value, value: 50 }} }}"
+                "type: Object, object: {{ {named}, describedObject: {{ kind: Service, name: web }}, target: {{ type: Value, value: 50 }} }}"
             ),
             "metrics: { rps: rate },",
             20.0,
@@ -94,7 +95,9 @@ fn what_cannot_be_simulated_is_refused_with_its_cause() {
         (clean.replace("maxReplicas", "maxReplica"), PODS, "did you mean `maxReplicas`?"),
         (clean.replace("averageUtilization", "averageValue"), PODS, "needs `averageUtilization`"),
         (clean.replace("20", "{{ .Values.most }}"), PODS, "helm template"),
-        (hpa("v2beta1", ""), PODS, "hpa.v2.autoscaling"),
+        (hpa("v3", ""), PODS, "hpa.v2.autoscaling"),
+        (hpa("v2beta1", CPU_AT_50), PODS, "no `targetAverageUtilization`"),
+        (hpa("v2beta1", "behavior: {}"), PODS, "autoscaling/v2beta1 has no `behavior`"),
         (hpa("v1", "").replace("{ name: web }\n", hidden), PODS, "hides its behavior"),
         (hpa("v1", CPU_AT_50), PODS, "autoscaling/v1 has no `metrics`"),
         (hpa("v2", "minReplicas: 0"), PODS, "scaling to zero"),
@@ -114,5 +117,78 @@ fn a_nameless_autoscaler_is_written_with_the_name_of_its_workload() {
         sandbox.run(&["run", "study.yaml", "--out", "out"]).exits(0);
         let written = mendbench_files::Node::read(&sandbox.path("out/hpa.yaml")).unwrap();
         assert_eq!(written.at(&["metadata", "name"]).as_str(), Some("web"), "{metadata}");
+    }
+}
+
+/// The `spec` of the manifest that a run writes.
+pub fn written(manifest: &str, subject: &str, flags: &[&str]) -> serde_json::Value {
+    let sandbox = study(manifest, subject, FLAT);
+    sandbox.run(&[&["run", "study.yaml", "--out", "out"], flags].concat()).exits(0);
+    serde_json::json!(mendbench_files::Node::read(&sandbox.path("out/hpa.yaml")).unwrap().at(&["spec"]))
+}
+
+#[test]
+fn a_default_that_was_chosen_is_written_so_that_applying_it_changes_the_cluster() {
+    let manifest = hpa("v2", "behavior: { scaleDown: { selectPolicy: Disabled } }");
+    let spec = written(&manifest, PODS, &["--set", "down_select=Max"]);
+    assert_eq!(spec["behavior"], serde_json::json!({ "scaleDown": { "selectPolicy": "Max" } }));
+}
+
+#[test]
+fn each_metric_of_v2beta1_becomes_its_twin_in_v2() {
+    let (selector, service) = ("{ matchLabels: { a: b } }", "{ kind: Service, name: web }");
+    let subject = format!("{PODS}, metrics: {{ rps: rate }}");
+    for (old, new) in [
+        (
+            "type: Resource, resource: { name: cpu, targetAverageValue: 80m }".to_owned(),
+            "type: Resource, resource: { name: cpu, target: { type: AverageValue, averageValue: 80m } }".to_owned(),
+        ),
+        (
+            "type: Pods, pods: { metricName: rps, targetAverageValue: 25 }".into(),
+            "type: Pods, pods: { metric: { name: rps }, target: { type: AverageValue, averageValue: 25 } }".into(),
+        ),
+        (
+            format!("type: External, external: {{ metricName: rps, metricSelector: {selector}, targetValue: 9 }}"),
+            format!(
+                "type: External, external: {{ metric: {{ name: rps, selector: {selector} }}, target: {{ type: Value, value: 9 }} }}"
+            ),
+        ),
+        (
+            format!("type: Object, object: {{ metricName: rps, target: {service}, targetValue: 1, averageValue: 9 }}"),
+            format!(
+                "type: Object, object: {{ metric: {{ name: rps }}, describedObject: {service}, target: {{ type: AverageValue, averageValue: 9, value: 1 }} }}"
+            ),
+        ),
+    ] {
+        let spec = |version, metric| written(&hpa(version, &format!("metrics: [{{ {metric} }}]")), &subject, &[]);
+        assert_eq!(spec("v2beta1", old), spec("v2", new));
+    }
+}
+
+#[test]
+fn a_workload_of_another_namespace_is_never_taken() {
+    let within = |namespace: &str, manifest: &str| {
+        manifest.replace("{ name: web }\n", &format!("{{ name: web, namespace: {namespace} }}\n"))
+    };
+    let clean = hpa("v2", CPU_AT_50);
+    let (prod, prod_pods) = (within("prod", &clean), within("prod", DEPLOYMENT));
+    let staging = within("staging", &clean.replace("50", "80"));
+    let staging_pods = within("staging", &DEPLOYMENT.replace("75m", "175m"));
+    let files = |documents: &[&str]| documents.join("---\n");
+    let expected = measures(&study(&clean, PODS, FLAT), &[]);
+    let all = files(&[&staging, &staging_pods, &prod, &prod_pods]);
+    for (manifest, subject) in [
+        (all.clone(), "name: prod/web"),
+        (files(&[&prod, &staging_pods, DEPLOYMENT]), ""),
+        (files(&[&clean, &prod_pods]), ""),
+    ] {
+        assert_eq!(measures(&study(&manifest, subject, FLAT), &[]), expected, "{manifest}");
+    }
+    for (manifest, subject, says) in [
+        (all, "name: web", "staging/web, prod/web"),
+        (files(&[&clean, &staging_pods, &prod_pods]), "", "has no namespace"),
+        (files(&[&prod, &staging_pods]), "", "of the namespace `prod` is not among"),
+    ] {
+        study(&manifest, subject, FLAT).run(&["validate", "study.yaml"]).exits(2).says(&[says]);
     }
 }
