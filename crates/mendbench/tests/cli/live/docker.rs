@@ -1,5 +1,7 @@
 //! Containers on the local engine, from an image of this machine's own Redis.
 
+mod hosts;
+
 use std::{
     fs,
     process::Command,
