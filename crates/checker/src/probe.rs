@@ -111,9 +111,14 @@ impl Probe {
         [&self.goal, &self.hold].into_iter().chain(self.cost()).chain(tracked).chain(timed_atoms)
     }
 
+    /// The conditions and values that decide the answer, and whose changes cannot be solved for.
+    pub(crate) fn unsolvable<'a>(&'a self, clocks: &'a Clocks) -> impl Iterator<Item = &'a Expr> {
+        let conditions = [&self.goal, &self.hold].into_iter().chain(&self.atoms);
+        let values = self.extreme.iter().map(|extreme| &extreme.value).chain(self.cost());
+        conditions.filter(|it| !clocks.is_solvable(it)).chain(values.filter(|it| !clocks.is_linear(it)))
+    }
+
     pub(crate) fn needs_ticks(&self, clocks: &Clocks) -> bool {
-        let mut conditions = [&self.goal, &self.hold].into_iter().chain(&self.atoms);
-        let mut values = self.shown.iter().chain(self.extreme.iter().map(|extreme| &extreme.value)).chain(self.cost());
-        !conditions.all(|condition| clocks.is_solvable(condition)) || !values.all(|value| clocks.is_linear(value))
+        self.unsolvable(clocks).next().is_some() || !self.shown.iter().all(|value| clocks.is_linear(value))
     }
 }

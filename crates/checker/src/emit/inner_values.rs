@@ -1,4 +1,4 @@
-//! Notes the values inside a rate that decide its form, for the integrator.
+//! Notes the values inside a rate or a look that decide its form, for the integrator.
 
 use mendbench_automata::builtins::Math;
 use mendbench_automata::ir::{Expr, Operator};
@@ -18,6 +18,28 @@ pub(super) enum Noting {
 }
 
 impl Emitter<'_> {
+    /// Works out each look that applies, only for its inner values.
+    pub(super) fn look(&mut self) -> Value {
+        let plan = self.plan;
+        self.noting = Noting::Timed;
+        self.lists_changes = false;
+        for look in &plan.looks {
+            let next = self.label();
+            self.jump_when(&look.applies, false, next);
+            let evaluate = |code: &mut Self| {
+                code.value(&look.value);
+            };
+            match look.edge {
+                Some((location, position)) => {
+                    self.for_each_guard(&plan.network.locations[location].edges[position], evaluate);
+                }
+                None => evaluate(self),
+            }
+            self.place(next);
+        }
+        Value::Int(0)
+    }
+
     pub(super) fn is_noted(&self, expr: &Expr) -> bool {
         match self.noting {
             Noting::None => false,

@@ -57,6 +57,9 @@ pub(crate) fn routines(plan: &Plan) -> Vec<(usize, Tape)> {
         emitter.routine(layout.rates + 2 * number, None, |code| code.refresh_rate(clock));
     }
     emitter.routine(layout.derive, None, Emitter::derive);
+    if !plan.looks.is_empty() {
+        emitter.routine(layout.look, None, Emitter::look);
+    }
     emitter.routine(layout.watch, Some(QUERY), Emitter::watch);
     emitter.routine(layout.sample, Some(QUERY), Emitter::sample);
     emitter.routine(layout.setup, None, |code| {

@@ -2,7 +2,7 @@
 //!
 //! Between events every clock is a straight line in time, so a comparison of linear expressions
 //! changes at one moment, which is solved for. Any other comparison keeps its present truth until
-//! the next integration step.
+//! the next integration step, which ends where it changes.
 
 use mendbench_automata::ir::Comparison::{self, AtLeast, AtMost, Equal, Greater, Less, Unequal};
 use mendbench_automata::ir::{Expr, Kind, Operator};

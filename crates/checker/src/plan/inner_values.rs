@@ -1,15 +1,13 @@
-//! The lists in which `derive` notes the values inside a rate that decide its form.
+//! The lists in which `derive` and `look` note the values inside an expression that decide its form.
 //!
 //! A step looks at a rate three times, so it could pass over a short pulse. The values that make the pulse, such as
 //! the two sides of `t >= 5` or the argument of `exp`, change slowly, and tell the integrator where to look.
 
-use super::clocks::Clocks;
-
 /// The stages of a Runge-Kutta step. Each has a list.
 pub(crate) const STAGES: usize = 4;
-/// A list has room for this many values, and so many more for each clock.
+/// A list has room for this many values, and so many more for each rate or look.
 const ROOM: usize = 256;
-const ROOM_PER_CLOCK: usize = 32;
+const ROOM_FOR_EACH: usize = 32;
 
 /// How a rate depends on a value inside it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -48,10 +46,9 @@ pub(crate) struct InnerValues {
 }
 
 impl InnerValues {
-    /// `take` reserves cells, and gives the first.
-    pub fn new(clocks: &Clocks, take: impl FnOnce(usize) -> usize) -> Self {
-        let count = clocks.integrated.len();
-        let room = if count == 0 { 0 } else { 2 * (ROOM + ROOM_PER_CLOCK * count) };
+    /// `count` is that of the integrated clocks and the looks. `take` reserves cells, and gives the first.
+    pub fn new(count: usize, take: impl FnOnce(usize) -> usize) -> Self {
+        let room = if count == 0 { 0 } else { 2 * (ROOM + ROOM_FOR_EACH * count) };
         let cursor = take(2 + STAGES * (room + 2));
         Self { cursor, stop: cursor + 1, room }
     }

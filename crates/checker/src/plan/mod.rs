@@ -3,6 +3,7 @@
 pub(crate) mod cells;
 pub(crate) mod clocks;
 pub(crate) mod inner_values;
+pub(crate) mod looks;
 mod pieces;
 pub(crate) mod race;
 mod table;
@@ -17,6 +18,7 @@ use mendbench_automata::query::Bound;
 use self::cells::{COMMITTED, EXTREME, HEADER, NEVER, STOP, just_after};
 use self::clocks::Clocks;
 use self::inner_values::InnerValues;
+use self::looks::Look;
 use self::race::{Race, Waiting};
 use self::table::Table;
 use self::watchers::Watcher;
@@ -37,6 +39,7 @@ pub(crate) struct Plan {
     pub first_edges: Vec<usize>,
     /// Whether something must be looked at in small steps of time.
     pub needs_ticks: bool,
+    pub looks: Vec<Look>,
     /// Whether a committed process can wait for a broadcast from one that is not committed.
     pub committed_receive: bool,
     /// The number of nodes in what the query watches.
@@ -94,6 +97,7 @@ pub(crate) struct Layout {
     pub rates: usize,
     pub setup: usize,
     pub derive: usize,
+    pub look: usize,
     pub watch: usize,
     pub sample: usize,
     /// The values that the `sample` routine writes. They come last, because their number varies.
@@ -107,6 +111,7 @@ impl Plan {
         check_invariants(&network, &clocks)?;
         let needs_ticks = probe.needs_ticks(&clocks)
             || network.locations.iter().any(|location| watchers::needs_ticks(location, &clocks));
+        let looks = looks::looks(&network, &clocks, &probe);
         let race = Race::new(&network, &clocks, needs_ticks || !clocks.integrated.is_empty());
         let mut first_edges = vec![0];
         for location in &network.locations {
@@ -115,18 +120,19 @@ impl Plan {
         let receives_while_committed =
             |location: &Location| location.urgency == Urgency::Committed && !location.edges.iter().all(Edge::is_active);
         Ok(Self {
-            watchers: watchers::watchers(&network, &clocks, &probe)?,
+            watchers: watchers::watchers(&network, &clocks, &probe, &looks)?,
             listeners: watchers::listeners(&network)?,
             committed_receive: network.locations.iter().any(receives_while_committed),
             watch_size: probe.watched(&clocks).map(|expr| expr.size()).sum(),
             tracks_clocks: probe.extreme.as_ref().is_some_and(|extreme| clocks.is_timed(&extreme.value)),
-            layout: Layout::new(&network, &clocks, &race, &probe, first_edges[network.locations.len()]),
+            layout: Layout::new(&network, &clocks, &race, &probe, &looks, first_edges[network.locations.len()]),
             network,
             probe,
             clocks,
             race,
             first_edges,
             needs_ticks,
+            looks,
         })
     }
 
@@ -207,7 +213,7 @@ fn check_invariants(network: &Network, clocks: &Clocks) -> Result<(), CheckError
 }
 
 impl Layout {
-    fn new(network: &Network, clocks: &Clocks, race: &Race, probe: &Probe, edges: usize) -> Self {
+    fn new(network: &Network, clocks: &Clocks, race: &Race, probe: &Probe, looks: &[Look], edges: usize) -> Self {
         let mut end = network.image.len();
         let mut take = |cells: usize| {
             end += cells;
@@ -226,7 +232,7 @@ impl Layout {
             // The list is written one beyond its end before it is known whether the cell has changed.
             changes: take(network.image.len() + 1),
             derivatives: take(clocks.integrated.len()),
-            inner_values: InnerValues::new(clocks, &mut take),
+            inner_values: InnerValues::new(clocks.integrated.len() + looks.len(), &mut take),
             forecast: take(1),
             prospect: take(if clocks.integrated.is_empty() { 0 } else { 2 * locations }),
             schedule: take(2 * locations),
@@ -238,6 +244,7 @@ impl Layout {
             rates: take(2 * clocks.piecewise.len()),
             setup: take(2),
             derive: take(2),
+            look: take(2),
             watch: take(2),
             sample: take(2),
             samples: take(probe.sampled().count()),

@@ -8,6 +8,7 @@ use mendbench_automata::ir::{Expr, Location, Network};
 
 use super::cells::TICK;
 use super::clocks::{Clocks, RatedClock};
+use super::looks::Look;
 use super::table::Table;
 use crate::error::CheckError;
 use crate::probe::Probe;
@@ -49,7 +50,12 @@ pub(crate) fn delay_inputs(location: &Location) -> impl Iterator<Item = &Expr> {
 }
 
 /// The watchers of each cell.
-pub(crate) fn watchers(network: &Network, clocks: &Clocks, probe: &Probe) -> Result<Table<Watcher>, CheckError> {
+pub(crate) fn watchers(
+    network: &Network,
+    clocks: &Clocks,
+    probe: &Probe,
+    looks: &[Look],
+) -> Result<Table<Watcher>, CheckError> {
     let state = network.state();
     let mut analysis = Analysis::new(&network.functions);
     let mut placed = Vec::new();
@@ -71,7 +77,8 @@ pub(crate) fn watchers(network: &Network, clocks: &Clocks, probe: &Probe) -> Res
     for (number, clock) in clocks.piecewise.iter().enumerate() {
         watch(Watcher::Rate(number as u32), analysis.of_all(rate_inputs(clock)).reads);
     }
-    let mut integrated = analysis.of_all(clocks.integrated.iter().flat_map(rate_inputs)).reads;
+    let looked_at = looks.iter().flat_map(|look| [&look.applies, &look.value]);
+    let mut integrated = analysis.of_all(clocks.integrated.iter().flat_map(rate_inputs).chain(looked_at)).reads;
     for clock in &clocks.integrated {
         integrated.insert(clock.cell..clock.cell + 1);
     }

@@ -7,8 +7,10 @@ use super::{Fallible, State};
 use crate::plan::Plan;
 use crate::plan::cells::{FAULT, FAULT_PROCESS, NOW, Prospect};
 
-/// An invariant that outlasts this many steps, or this time, is taken to end where its straight line does.
+/// An invariant that outlasts this many steps, or this time, is taken never to end.
 const MAX_STEPS_AHEAD: usize = 4000;
+/// In a location with no rate that is an error, so the end is looked for much longer.
+const MAX_STEPS_WITHOUT_RATE: usize = 1_000_000;
 const LATEST: f64 = 1e15;
 /// Leaves the deadline to the straight line.
 const NO_FORECAST: f64 = 0.0;
@@ -51,7 +53,8 @@ impl State {
     }
 
     fn integrate_to_deadline(&mut self, plan: &Plan, location: usize, mut time: f64) -> Fallible<f64> {
-        for _ in 0..MAX_STEPS_AHEAD {
+        let has_rate = plan.network.locations[location].rate.is_some();
+        for _ in 0..if has_rate { MAX_STEPS_AHEAD } else { MAX_STEPS_WITHOUT_RATE } {
             self.machine.cells[NOW] = time.to_bits();
             time = self.integrate(plan)?;
             let deadline = self.prospect(plan, location, Prospect::DEADLINE)?;
@@ -61,6 +64,6 @@ impl State {
                 break;
             }
         }
-        Ok(NO_FORECAST)
+        Ok(f64::INFINITY)
     }
 }

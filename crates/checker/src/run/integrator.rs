@@ -5,7 +5,7 @@
 //! clock. The step is chosen to keep the chord close to the curve, which is a stricter demand than
 //! the accuracy of the method at the step's end.
 //!
-//! A step also ends just before a rate changes its form, and the next, very short, takes it across.
+//! A step also ends just before a rate or a nonlinear condition changes, and the next, very short, takes it across.
 
 use mendbench_automata::query::Bound;
 
@@ -13,7 +13,7 @@ use super::survey::{Lengths, Survey};
 use super::{Fallible, State};
 use crate::error::RunErrorKind;
 use crate::plan::Plan;
-use crate::plan::cells::{FAULT_VALUE, NOW};
+use crate::plan::cells::{FAULT, FAULT_PROCESS, FAULT_VALUE, FUEL, NOW};
 use crate::plan::inner_values::STAGES;
 
 /// How far a chord may lie from the curve, relative to the largest value of its clock so far.
@@ -196,6 +196,13 @@ impl State {
         Survey::of(lists, is_whole, Lengths { step, blind, finest })
     }
 
+    /// The run may never come to this state, so an error is left for the run to meet.
+    fn look(&mut self, plan: &Plan) {
+        let kept = [FAULT, FAULT_PROCESS, FUEL].map(|cell| (cell, self.machine.cells[cell]));
+        self.machine.call(plan.layout.look, 0);
+        kept.into_iter().for_each(|(cell, bits)| self.machine.cells[cell] = bits);
+    }
+
     /// The derivatives at `now + ahead`, reached along those of the stage before.
     fn evaluate_stage(&mut self, plan: &Plan, stage: usize, now: f64, ahead: f64) -> Fallible {
         let (cells, integrator) = (&mut self.machine.cells, &self.integrator);
@@ -209,6 +216,9 @@ impl State {
         cells[lists.cursor] = lists.list(stage) as u64;
         cells[lists.stop] = (lists.list(stage) + lists.room) as u64;
         self.call(plan.layout.derive, 0)?;
+        if self.has_routine(plan.layout.look) {
+            self.look(plan);
+        }
         self.integrator.list_ends[stage] = self.index(lists.cursor);
         let derivatives = &self.machine.cells[plan.layout.derivatives..];
         for (derivative, &bits) in self.integrator.stages[stage].iter_mut().zip(derivatives) {

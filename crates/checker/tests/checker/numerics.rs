@@ -1,5 +1,7 @@
 //! Answers that rounding, sampling or the query's bound must not change.
 
+use std::f64::consts::FRAC_PI_2;
+
 use mendbench_checker::{CheckError, RunErrorKind, Settings};
 
 use crate::support::Bench;
@@ -104,13 +106,32 @@ fn a_delay_under_a_differential_equation_is_uniform_in_time() {
 }
 
 #[test]
+fn a_delay_is_exponential_only_if_the_equations_never_end_the_invariant() {
+    let swinging = |invariant: &str| {
+        let flows = "x' == v && v' == -x && t' == 1";
+        Bench::sketch(&format!(
+            "clock x, v = 1, t;\ntemplate P:\nat A: invariant {flows} && {invariant}\nA -> B\nsystem P;"
+        ))
+    };
+    let share =
+        |mut bench: Bench, bound: f64| bench.ask(&format!("Pr[<={bound}](<> P.B)"), 200).finding.estimate().unwrap();
+    let never = share(swinging("x <= 1.05 ¦ exponentialrate 0.1"), 1.0);
+    assert!(never.interval.contains(1.0 - (-0.1_f64).exp()), "{never:?}");
+    let late = share(swinging("x + t / 1000 <= 1.05"), 1.0);
+    assert!(late.interval.contains(1.0 / 51.8), "{late:?}");
+}
+
+#[test]
 fn a_long_bound_hides_no_short_window() {
     for (guard, opening, error) in [
         ("fabs(t - 5.5) < 0.0001", 5.4999, 1e-9),
         ("abs(fabs(t - 9) - 3) <= 0.001", 5.999, 1e-9),
         ("fmax(t - 7, 7 - t) <= 0.001", 6.999, 1e-9),
         ("2 * (t - 3 <? 3.001 - t) > 0", 3.0, 1e-9),
-        ("(t - 5.5) * (t - 5.5) < 0.01", 5.4, 0.011),
+        ("(t - 5.5) * (t - 5.5) < 0.01", 5.4, 1e-6),
+        ("(t - 5.5031) * (t - 5.5031) < 0.00000025", 5.5026, 1e-6),
+        ("fmod(t, 7.0033) > 7.00329", 7.00329, 1e-6),
+        ("sin(t) > cos(0.0005)", FRAC_PI_2 - 0.0005, 1e-6),
     ] {
         let mut bench = Bench::sketch(&format!(
             "clock t; urgent broadcast chan u;\ntemplate P:\nA -> B: guard {guard} ¦ synchronisation u!\nsystem P;"

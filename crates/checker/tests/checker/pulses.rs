@@ -87,3 +87,27 @@ fn a_rate_that_switches_back_and_forth_or_never_again_comes_to_its_end() {
         assert!((found - end).abs() < 1e-3, "{rate}: {found}");
     }
 }
+
+#[test]
+fn a_window_between_two_looks_opens_a_guard_raises_a_rate_and_sets_a_record() {
+    let mut bench = Bench::sketch(
+        "clock t; urgent broadcast chan now; int picked, list[2];
+         bool is_near(double at) { return t > at && t < at + 0.00001; }
+         template P:
+         at A: invariant t <= 1.0031
+         A -> B: guard t >= 1.0031
+         B -> C: select i : int[1,3] ¦ guard is_near(1.0071 - i * 0.001) ¦ synchronisation now! ¦ assignment picked = i
+         template Q:
+         at A: exponentialrate is_near(0.5012) ? 100000.0 : 0.0
+         A -> B
+         template Leaver:
+         at A: invariant t <= 1.9999
+         A -> B: guard list[fint(t)] == 0 && t >= 1.9999
+         system P, Q, Leaver;",
+    );
+    assert_eq!(bench.ask("E[<=100](max: picked)", 2).sample.values(), [3.0; 2]);
+    let share = bench.ask("Pr[<=20](<> Q.B)", 300).finding.estimate().unwrap();
+    assert!(share.interval.contains(1.0 - (-1_f64).exp()), "{share:?}");
+    let peak = bench.ask("E[<=20](max: exp(-pow((t - 3.0052) * 1000, 2)))", 1).sample.values()[0];
+    assert!((peak - 1.0).abs() < 1e-6, "{peak}");
+}
