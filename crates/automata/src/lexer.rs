@@ -6,7 +6,7 @@ use crate::error::{ModelError, Result};
 
 #[derive(Logos, Debug, Clone, Copy, PartialEq, Eq)]
 #[logos(skip r"[ \t\r\n\f\u{a0}\u{feff}\\]+")]
-#[logos(skip r"//[^\n]*")]
+#[logos(skip r"//[^\r\n]*")]
 pub(crate) enum TokenKind {
     #[regex(r"[A-Za-z_][A-Za-z0-9_$]*")]
     Word,

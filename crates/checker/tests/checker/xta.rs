@@ -71,7 +71,10 @@ fn a_model_in_text_runs_as_in_xml_however_it_is_saved_and_named() {
     let expected = runs(Model::from_xml(&xml(SKETCH), &set).unwrap());
     assert!(expected.iter().all(|value| *value > 10_000.0));
     let from_windows = format!("\u{feff}{}", TEXT.replace('\n', "\r\n"));
-    for (name, text) in [("server.xta", TEXT), ("SERVER.XTA", &from_windows), ("server.txt", TEXT)] {
+    let from_old_mac = TEXT.replace('\n', "\r");
+    for (name, text) in
+        [("server.xta", TEXT), ("old.xta", &from_old_mac), ("SERVER.XTA", &from_windows), ("server.txt", TEXT)]
+    {
         let source = Source { path: name.into(), text: text.into() };
         assert!(source.is_model());
         assert_eq!(runs(source.model(&set).unwrap()), expected, "{name}");
