@@ -13,7 +13,7 @@ use std::{
 
 use indexmap::IndexMap;
 use mendbench_files::{InputError, Node, Scalar, ShortOrFull, Value};
-use mendbench_study::{Direction, Environment, FailureUse, Parameters, Profile, Subject, Timelines, Trial};
+use mendbench_study::{Direction, Environment, FailureUse, Outside, Parameters, Profile, Subject, Timelines, Trial};
 use schemars::{Schema, SchemaGenerator, json_schema};
 
 use crate::{
@@ -183,7 +183,8 @@ impl Subject for ArchitectureSubject {
         }
         let commands =
             self.node.get("planners").into_iter().flat_map(Node::entries).filter_map(|(_, planner)| planner.get("run"));
-        let is_command = |place: &Node| commands.clone().any(|run| std::ptr::eq(run, place));
+        let words = commands.clone().flat_map(|run| run.items().iter().chain([run]));
+        let is_command = |place: &Node| words.clone().any(|word| std::ptr::eq(word, place));
         let reads = self.node.parameters();
         let optional_parameters = reads
             .iter()
@@ -206,6 +207,7 @@ impl Subject for ArchitectureSubject {
             default_model: self.source.default_model,
             notes: self.node.decode_key("notes").ok().flatten().unwrap_or_default(),
             inputs: self.source.files.iter().cloned().chain(of_planners).collect(),
+            outside: if commands.clone().next().is_some() { Outside::Programs } else { Outside::Nothing },
             ..Profile::default()
         };
         if Model::is_in(&self.node) { monitored::profile(profile) } else { profile }

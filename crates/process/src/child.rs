@@ -1,4 +1,4 @@
-//! A child in a process group of its own, with limits on its time and output. Dropping it ends the whole group.
+//! A child in a process group of its own, with limits on its time and output. Dropping it ends all that it started.
 
 use std::{
     io::{self, PipeReader, PipeWriter, Read, Write},
@@ -16,7 +16,8 @@ use rustix::{
 };
 
 use crate::{
-    janitor,
+    Confinement, Workspace, janitor,
+    mark::{Mark, newest_process_id},
     meter::{Limits, Meter},
 };
 
@@ -28,11 +29,16 @@ const STDERR_TAIL: usize = 2000;
 /// How often a wait looks for an exit, and for a request to stop.
 const TICK: Duration = Duration::from_millis(50);
 
+/// In so short a time the kernel's process ids cannot go all the way round.
+const BRIEF_LIFE: Duration = Duration::from_millis(200);
+
 /// Held for writing while a program is copied. A child started meanwhile would keep the copy open, and it could not run.
 pub(crate) static STARTING: RwLock<()> = RwLock::new(());
 
 pub struct Child {
     process: process::Child,
+    mark: Mark,
+    born: Instant,
     status: Option<ExitStatus>,
     stdin: Option<PipeWriter>,
     stdout: Option<PipeReader>,
@@ -84,10 +90,29 @@ impl ChildError {
 
 impl Child {
     pub fn spawn(command: &mut Command) -> io::Result<Child> {
+        Child::start(command, Command::spawn)
+    }
+
+    /// Like [`Child::spawn`], for a program that must change nothing outside `workspace`.
+    pub fn spawn_confined(
+        command: &mut Command,
+        confinement: &Confinement,
+        workspace: &Workspace,
+    ) -> io::Result<Child> {
+        Child::start(command, |command| confinement.spawn(command, &workspace.beside("")))
+    }
+
+    fn start(
+        command: &mut Command,
+        spawn: impl FnOnce(&mut Command) -> io::Result<process::Child>,
+    ) -> io::Result<Child> {
+        let born = Instant::now();
+        let mark = Mark::next();
+        mark.put_on(command);
         let ((its_stdin, stdin), (stdout, its_stdout), (stderr, its_stderr)) = (io::pipe()?, io::pipe()?, io::pipe()?);
         let starting = STARTING.read();
         let entry = janitor::Entry::starting([stdin.as_fd(), stdout.as_fd(), stderr.as_fd()]);
-        let spawned = command.stdin(its_stdin).stdout(its_stdout).stderr(its_stderr).process_group(0).spawn();
+        let spawned = spawn(command.stdin(its_stdin).stdout(its_stdout).stderr(its_stderr).process_group(0));
         drop(starting);
         // The command would keep the child's ends open, and hide that the child has closed them.
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
@@ -95,6 +120,8 @@ impl Child {
         let child = Child {
             entry: entry.inspect(|entry| entry.started(&process)),
             process,
+            mark,
+            born,
             status: None,
             stdin: Some(stdin),
             stdout: Some(stdout),
@@ -122,10 +149,10 @@ impl Child {
         }
     }
 
-    /// Like [`Child::finish`], for a program that may run wild. The limits are on its whole group.
+    /// Like [`Child::finish`], for a program that may run wild. The limits are on all that it starts.
     pub fn finish_within(&mut self, limits: Limits) -> Result<Finished, ChildError> {
         self.max_output = usize::try_from(limits.output).unwrap_or(usize::MAX);
-        self.meter = Some(Meter::start(Pid::from_child(&self.process), limits));
+        self.meter = Some(Meter::start(Pid::from_child(&self.process), self.mark.clone(), limits));
         self.finish(f64::INFINITY)
     }
 
@@ -224,8 +251,16 @@ impl Child {
         // Either fails only when there is nothing left to end. The second covers a child that left its group.
         let _ = kill_process_group(Pid::from_child(&self.process), Signal::KILL);
         let _ = self.process.kill();
+        self.end_daemons();
         self.entry = None;
         Ok(*self.status.insert(self.process.wait()?))
+    }
+
+    /// Ids rise, so after a brief run the processes that are older than the child need no look.
+    fn end_daemons(&self) {
+        let own = self.process.id() as i32;
+        let is_in_order = self.born.elapsed() < BRIEF_LIFE && newest_process_id().is_some_and(|newest| newest >= own);
+        self.mark.kill_bearers(if is_in_order { own + 1 } else { 0 });
     }
 }
 
@@ -255,6 +290,8 @@ pub fn with_stderr(message: String, stderr: &str) -> String {
 
 #[cfg(test)]
 mod tests {
+    use mendbench_testkit::{is_running, wait_until};
+
     use super::*;
 
     fn shell(script: &str) -> Child {
@@ -269,17 +306,26 @@ mod tests {
 
     #[test]
     fn a_hang_ends_the_whole_group() {
-        let mut child = shell("sleep 60 & echo $!; wait");
-        let grandchild = child.exchange(b"", 30.0).unwrap();
+        let mut child = shell("sleep 200 & echo $!; wait");
+        let grandchild = child.exchange(b"", 30.0).unwrap().trim().parse().unwrap();
         assert!(matches!(child.finish(0.1), Err(ChildError::TimedOut(_))));
         drop(child);
-        let is_running = || {
-            std::fs::read_to_string(format!("/proc/{}/stat", grandchild.trim())).is_ok_and(|stat| !stat.contains(") Z"))
+        wait_until("it ended", || !is_running(grandchild));
+    }
+
+    #[test]
+    fn a_daemon_ends_with_the_child_that_started_it_and_with_no_other() {
+        let start = || {
+            let mut child = shell("(setsid env -i sh -c 'echo $$; exec sleep 200 <&- >&- 2>&-' &); read -r _");
+            (child.exchange(b"", 60.0).unwrap().trim().parse().unwrap(), child)
         };
-        assert!((0..500).any(|_| {
-            std::thread::sleep(Duration::from_millis(10));
-            !is_running()
-        }));
+        let (first_daemon, mut first) = start();
+        let (second_daemon, second) = start();
+        first.finish(60.0).unwrap();
+        wait_until("the first ended", || !is_running(first_daemon));
+        assert!(is_running(second_daemon));
+        drop(second);
+        wait_until("the second ended", || !is_running(second_daemon));
     }
 
     #[test]

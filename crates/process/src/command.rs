@@ -7,7 +7,7 @@ use std::{
 
 use mendbench_files::{InputError, Value};
 use mendbench_study::{
-    Environment, FailureUse, Halt, Outcome, Pace, Parameters, Profile, Run, Subject, SubjectKind, Trial,
+    Environment, FailureUse, Halt, Outcome, Outside, Pace, Parameters, Profile, Run, Subject, SubjectKind, Trial,
 };
 
 use crate::{
@@ -44,6 +44,7 @@ impl Subject for CommandSubject {
             failures: FailureUse::Optional,
             default_runs: Some(DEFAULT_RUNS),
             inputs: self.program.inputs.clone(),
+            outside: Outside::Programs,
             ..Profile::default()
         }
     }

@@ -7,9 +7,8 @@ use std::{
 };
 
 use mendbench_files::{InputError, Node, Scalar, Value, parameters_in, substitute};
+use mendbench_study::is_source;
 
-const SOURCE_EXTENSIONS: [&str; 15] =
-    ["py", "r", "jl", "js", "rb", "pl", "sh", "lua", "c", "h", "cpp", "hpp", "rs", "go", "java"];
 const SHELL_WORDS: [&str; 9] = ["|", "||", "&&", "&", ";", "<", ">", ">>", "2>&1"];
 
 /// The words are fixed before any `${name}` is filled in, so a parameter always stays inside its one word.
@@ -102,11 +101,6 @@ impl std::fmt::Display for CommandLine {
         let quoted = shlex::try_join(self.words.iter().map(String::as_str));
         formatter.write_str(&quoted.unwrap_or_else(|_| self.words.join(" ")))
     }
-}
-
-pub(crate) fn is_source(path: &Path) -> bool {
-    path.extension()
-        .is_some_and(|extension| SOURCE_EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known)))
 }
 
 fn split(line: &str) -> Result<Vec<String>, InputError> {

@@ -16,13 +16,16 @@ use std::{
 
 use rustix::fs::fstat;
 
+use crate::mark::{LIMIT_NAME, OWN_NUMBER};
+
 pub(crate) const SCRATCH_PREFIX: &str = "mendbench-";
 /// The start of the name of each scratch folder of this process, and of no other.
 pub(crate) static OWN_PREFIX: LazyLock<String> =
     LazyLock::new(|| format!("{SCRATCH_PREFIX}{:016x}-", RandomState::new().hash_one(process::id())));
 
 /// Its input ends when mendbench does. Its standard output is the ledger, which it only reads.
-/// A child that was still starting is found by its pipes. The second removal is for what a dying program still wrote.
+/// A child that was still starting is found by its pipes, and a daemon by its mark, thrice since it may be forking.
+/// The second removal is for what a dying program still wrote.
 const SCRIPT: &str = r#"exec 3<&1 >/dev/null; read -r _; pipes=
 while read -r entry; do
   case $entry in pipe:*) pipes=$pipes$entry;; ?*) kill -s KILL -- "-$entry";; esac
@@ -31,6 +34,10 @@ done <&3
   [ -p "$stream" ] && pipe=$(readlink "$stream") || continue
   holder=${stream#/proc/}; holder=${holder%%/*}
   case $pipes in *"$pipe"*) kill -s KILL -- "-$holder" "$holder";; esac
+done
+for _ in 1 2 3; do
+  bearers=$(grep -l -s -e "$2" /proc/[0-9]*/limits); [ -n "$bearers" ] || break
+  for bearer in $bearers; do bearer=${bearer#/proc/}; kill -s KILL "${bearer%%/*}"; done
 done
 rm -rf -- "$1"* || { sleep 1; rm -rf -- "$1"*; }"#;
 const LINE: usize = 128;
@@ -59,6 +66,7 @@ impl Janitor {
         let ledger = tempfile::tempfile()?;
         let mut shell = Command::new("/bin/sh");
         shell.args(["-c", SCRIPT, "mendbench-janitor"]).arg(absolute(env::temp_dir())?.join(&*OWN_PREFIX));
+        shell.arg(format!("^{LIMIT_NAME} *{}[0-9]\\{{9\\}} ", *OWN_NUMBER));
         shell.stdin(Stdio::piped()).stdout(ledger.try_clone()?).stderr(Stdio::null());
         // In a group of its own, it survives a kill of mendbench's.
         Ok(Janitor { _shell: shell.current_dir("/").process_group(0).spawn()?, ledger, lines: 0, free: Vec::new() })

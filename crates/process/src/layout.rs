@@ -7,9 +7,9 @@ use std::{
 };
 
 use mendbench_files::InputError;
-use mendbench_study::Store;
+use mendbench_study::{Store, is_installed, is_source};
 
-use crate::{Program, command_line::is_source, janitor::SCRATCH_PREFIX};
+use crate::{Program, janitor::SCRATCH_PREFIX};
 
 const MAX_ENTRIES: usize = 100_000;
 const MAX_BYTES: u64 = 2 << 30;
@@ -33,11 +33,6 @@ pub(crate) enum Entry {
     Folder,
     Copy(PathBuf),
     Link(PathBuf),
-}
-
-/// Whether this is a Python environment or Git's store of objects. Those are large, and no run has cause to change them.
-pub fn is_installed(folder: &Path) -> bool {
-    folder.ends_with(".git/objects") || ["pyvenv.cfg", "conda-meta"].iter().any(|mark| folder.join(mark).exists())
 }
 
 /// Whether `run` or `trust` wrote this folder.

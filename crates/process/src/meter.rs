@@ -1,4 +1,4 @@
-//! What a process group uses, as `/proc` tells it. Without `/proc` only time is limited, by the clock.
+//! What a process group and its daemons use, as `/proc` tells it. Without `/proc` only time is limited, by the clock.
 
 use std::{
     collections::HashSet,
@@ -8,7 +8,7 @@ use std::{
 
 use rustix::process::Pid;
 
-use crate::ChildError;
+use crate::{ChildError, Mark, mark::process_ids};
 
 const INTERVAL: Duration = Duration::from_millis(40);
 /// A longer gap between samples means that mendbench itself was kept waiting, and the group may have waited for it.
@@ -28,13 +28,14 @@ pub struct Limits {
 
 pub(crate) struct Meter {
     group: Pid,
+    mark: Mark,
     limits: Limits,
     started: Instant,
     sampled: Instant,
     processor_time: f64,
     spent: f64,
     /// Processes of other groups, which are looked at only once.
-    strangers: HashSet<u64>,
+    strangers: HashSet<i32>,
 }
 
 #[derive(Default)]
@@ -45,10 +46,19 @@ struct Sample {
 }
 
 impl Meter {
-    pub fn start(group: Pid, limits: Limits) -> Meter {
+    pub fn start(group: Pid, mark: Mark, limits: Limits) -> Meter {
         restrain(group, limits);
         let started = Instant::now();
-        Meter { group, limits, started, sampled: started, processor_time: 0.0, spent: 0.0, strangers: HashSet::new() }
+        Meter {
+            group,
+            mark,
+            limits,
+            started,
+            sampled: started,
+            processor_time: 0.0,
+            spent: 0.0,
+            strangers: HashSet::new(),
+        }
     }
 
     pub fn check(&mut self) -> Result<(), ChildError> {
@@ -56,7 +66,7 @@ impl Meter {
         if passed < INTERVAL {
             return Ok(());
         }
-        let sample = sample(self.group, &mut self.strangers);
+        let sample = sample(self.group, &self.mark, &mut self.strangers);
         let computed = (sample.processor_time - self.processor_time).max(0.0);
         // Several threads at work count as one, since the limit comes from a run that was timed by the clock.
         let computed = computed.min(passed.as_secs_f64());
@@ -91,17 +101,16 @@ fn restrain(process: Pid, limits: Limits) {
 #[cfg(not(target_os = "linux"))]
 fn restrain(_: Pid, _: Limits) {}
 
-fn sample(group: Pid, strangers: &mut HashSet<u64>) -> Sample {
+fn sample(group: Pid, mark: &Mark, strangers: &mut HashSet<i32>) -> Sample {
     let mut sample = Sample::default();
-    for entry in fs::read_dir("/proc").into_iter().flatten().flatten() {
-        let Some(id) = entry.file_name().to_str().and_then(|name| name.parse::<u64>().ok()) else { continue };
+    for id in process_ids() {
         if strangers.contains(&id) {
             continue;
         }
-        let stat = fs::read_to_string(entry.path().join("stat")).unwrap_or_default();
+        let stat = fs::read_to_string(format!("/proc/{id}/stat")).unwrap_or_default();
         let fields = fields(&stat);
         let number = |index: usize| fields.get(index).and_then(|field| field.parse().ok()).unwrap_or(0_u64);
-        if number(2) != group.as_raw_nonzero().get() as u64 {
+        if number(2) != group.as_raw_nonzero().get() as u64 && !mark.is_on(id) {
             strangers.insert(id);
             continue;
         }
@@ -109,7 +118,7 @@ fn sample(group: Pid, strangers: &mut HashSet<u64>) -> Sample {
         let ticks: u64 = (11..15).map(number).sum();
         sample.processor_time += ticks as f64 / rustix::param::clock_ticks_per_second() as f64;
         sample.memory += number(21) * rustix::param::page_size() as u64;
-        let mut threads = fs::read_dir(entry.path().join("task")).into_iter().flatten().flatten();
+        let mut threads = fs::read_dir(format!("/proc/{id}/task")).into_iter().flatten().flatten();
         sample.is_busy = sample.is_busy || threads.any(|thread| is_busy(&thread.path().join("stat")));
     }
     sample
@@ -149,6 +158,8 @@ mod tests {
     fn the_memory_of_a_grandchild_counts() {
         let hoard = "head -c 200000000 /dev/zero | { tail -n 1 | sleep 50; }";
         assert!(matches!(end_of(hoard, Limits { memory: 32 << 20, ..AMPLE }), Some(ChildError::OutOfMemory(_))));
+        let detached = format!("setsid sh -c '{hoard}' & sleep 50");
+        assert!(matches!(end_of(&detached, Limits { memory: 32 << 20, ..AMPLE }), Some(ChildError::OutOfMemory(_))));
         assert!(end_of("sleep 0.2", Limits { memory: 32 << 20, ..AMPLE }).is_none());
     }
 

@@ -39,10 +39,15 @@ impl Stamp {
     }
 }
 
+/// A temporary folder that is removed even if mendbench is killed.
+pub fn scratch_folder() -> io::Result<TempDir> {
+    janitor::hire();
+    tempfile::Builder::new().prefix(&*janitor::OWN_PREFIX).tempdir()
+}
+
 impl Layout {
     pub fn create(&self) -> io::Result<Workspace> {
-        janitor::hire();
-        let root = tempfile::Builder::new().prefix(&*janitor::OWN_PREFIX).tempdir()?;
+        let root = scratch_folder()?;
         let mut workspace = Workspace { work: root.path().join(&self.work), root, stamps: HashMap::new() };
         workspace.fill(self)?;
         Ok(workspace)

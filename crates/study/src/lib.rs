@@ -8,6 +8,7 @@ mod environment;
 mod expression;
 mod file;
 mod goal;
+mod inventory;
 mod manifest;
 mod parameters;
 mod results;
@@ -28,6 +29,7 @@ pub use environment::Environment;
 pub use expression::{Expression, Operand, Operator};
 pub use file::{Overrides, Study};
 pub use goal::{Direction, Objective, Requirement};
+pub use inventory::{Inventory, is_installed, is_source};
 pub use manifest::{EnvironmentRecord, Manifest, hash_json};
 pub use parameters::{Parameters, as_quantity};
 pub use results::{Cell, Results};
@@ -35,9 +37,10 @@ pub use runner::Prepared;
 pub use schema::schema;
 pub use shard::{Part, Shard, check_parts};
 pub use share::Share;
-pub use store::{REPORT, SUMMARY, Shards, Store, StoredTimeline};
+pub use store::{REPORT, SUMMARY, Scrutiny, Shards, Sitting, Store, StoredTimeline};
 pub use subject::{
-    FailureUse, Halt, Measure, Outcome, Pace, Profile, Run, RunFailure, Subject, SubjectKind, Timelines, Trial, Unit,
+    FailureUse, Halt, Measure, Outcome, Outside, Pace, Profile, Run, RunFailure, Subject, SubjectKind, Timelines,
+    Trial, Unit,
 };
 pub use table::read_table;
 pub use timeline::Timeline;

@@ -9,7 +9,9 @@ use mendbench_stats::Seed;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::{Candidate, Measure, Objective, Requirement, Shard, as_quantity, subject::portable, tuning::Plan};
+use crate::{
+    Candidate, Inventory, Measure, Objective, Requirement, Shard, as_quantity, subject::portable, tuning::Plan,
+};
 
 /// The subject of results that come from another tool.
 pub(crate) const TABLE: &str = "table";
@@ -53,6 +55,9 @@ pub struct Manifest {
     pub notes: Vec<String>,
     /// The SHA-256 of each file that was read.
     pub inputs: IndexMap<String, String>,
+    /// The files of the programs that its runs start.
+    #[serde(default, skip_serializing_if = "Inventory::is_empty")]
+    pub inventory: Inventory,
     /// The study file as written.
     pub study: serde_json::Value,
 }

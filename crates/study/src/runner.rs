@@ -175,7 +175,7 @@ impl Prepared<'_> {
         }
     }
 
-    fn run_one(
+    pub(crate) fn run_one(
         &self,
         environment: usize,
         candidate: usize,

@@ -20,6 +20,7 @@ use crate::{
     storage::{Appender, LOCK, Reserve, lock_folder, read_json, unwritable, write_json},
 };
 use resuming::check_resumable;
+pub use resuming::{Scrutiny, Sitting};
 pub use shards::Shards;
 
 const MANIFEST: &str = "study.json";

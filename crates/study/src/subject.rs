@@ -97,6 +97,17 @@ pub struct Profile {
     pub notes: Vec<String>,
     /// The files that the results depend on. A change to one makes it another study.
     pub inputs: Vec<PathBuf>,
+    pub outside: Outside,
+}
+
+/// What its runs start that can change without a change to the study.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Outside {
+    #[default]
+    Nothing,
+    Programs,
+    /// Containers, whose contents no file shows.
+    Images,
 }
 
 /// Whether runs may overlap, and how finely to share them out.

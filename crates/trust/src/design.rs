@@ -3,6 +3,7 @@
 use indexmap::IndexSet;
 use mendbench_files::InputError;
 use mendbench_stats::{Seed, interval::ALPHA};
+use mendbench_study::Inventory;
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -19,6 +20,9 @@ pub struct Design {
     pub name: String,
     /// A hash of all that decides the results.
     pub fingerprint: String,
+    /// The files of a user's program.
+    #[serde(default, skip_serializing_if = "Inventory::is_empty")]
+    pub inventory: Inventory,
     pub seed: u64,
     /// Of each faulty model in each case. It is 1 for a program that takes no seed.
     pub runs: usize,

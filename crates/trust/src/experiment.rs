@@ -1,7 +1,7 @@
 //! A study, made ready to take faults.
 
 use mendbench_files::{InputError, Node, choices, parameters_in};
-use mendbench_study::{Manifest, Pace, Prepared, Study, hash_json};
+use mendbench_study::{Inventory, Manifest, Pace, Prepared, Study, hash_json};
 use serde_json::json;
 
 use crate::{
@@ -73,8 +73,16 @@ impl<'a> Experiment<'a> {
             [json!(environment), json!(candidate), json!(recommends)],
         ]));
         let (sources, mutants) = (model.sources().to_vec(), model.mutants().to_vec());
-        let design =
-            Design { name: manifest.name.clone(), fingerprint, seed: manifest.seed, runs, sources, mutants, faulty };
+        let design = Design {
+            name: manifest.name.clone(),
+            fingerprint,
+            inventory: Inventory::of(&prepared),
+            seed: manifest.seed,
+            runs,
+            sources,
+            mutants,
+            faulty,
+        };
         let candidate = candidate.or((!recommends).then_some(0));
         Ok(Experiment { design, prepared, settings, model, environment, candidate, recommends })
     }

@@ -112,6 +112,7 @@ impl Design {
             (self.seed != other.seed, "its seed differs"),
             (self.runs != other.runs, "its number of runs differs"),
             (self.sources != other.sources, "the model's source differs"),
+            (self.inventory.changed_code(&other.inventory).is_some(), "another file of the program differs"),
             (self.mutants != other.mutants || self.faulty != other.faulty, "its faults differ"),
             (self.fingerprint != other.fingerprint, "its study or its `trust` settings differ"),
         ];

@@ -98,7 +98,7 @@ pub enum Sign {
     Kept,
     Zero,
     Reversed,
-    /// The runs are too few to tell.
+    /// The runs, or the digits that a program prints, are too few to tell.
     Unclear,
 }
 

@@ -72,7 +72,7 @@ impl Perturbation {
 }
 
 /// A program that was given `5m` may understand no other unit.
-fn in_same_unit(written: &str, seconds: f64, wanted: f64) -> Scalar {
+pub(crate) fn in_same_unit(written: &str, seconds: f64, wanted: f64) -> Scalar {
     let (size, unit) = written.split_at(mendbench_stats::quantity::number_length(written));
     let scaled = size.parse::<f64>().ok().map(|size| size * wanted / seconds).filter(|size| size.is_finite());
     match scaled.filter(|_| unit.trim().chars().all(char::is_alphabetic)) {

@@ -4,6 +4,7 @@ mod copies;
 mod isolation;
 mod preparation;
 mod sources;
+mod unset;
 
 use std::{
     collections::{BTreeSet, HashMap, hash_map::Entry},
@@ -16,7 +17,7 @@ use mendbench_process::{Mirrors, Program};
 use mendbench_study::{Halt, Run};
 
 use crate::{
-    model::{Case, Model, Mutant, Source, Trouble, Variant},
+    model::{Case, Failure, Model, Mutant, Source, Trouble, Variant},
     settings::Settings,
 };
 use copies::{BuildLine, Copies, Switches};
@@ -113,8 +114,7 @@ struct Switched<'a> {
 impl Variant for Switched<'_> {
     fn run(&mut self, case: &Case, run: &Run, time_limit: f64) -> Result<Measures, Trouble> {
         let Built { copies, switched, reached, baseline, .. } = self.built;
-        let unknown = || Halt::Broken("the program was not built for this case".into());
-        let mirrors = switched.get(&copies.build_line(case)).ok_or_else(unknown)?;
+        let mirrors = switched.get(&copies.build_line(case)).ok_or_else(not_built_for_case)?;
         let switches = if self.faults.is_empty() { Switches::Recording } else { Switches::On(&self.faults) };
         let ran = copies.run(mirrors, case, run, time_limit, switches)?;
         if self.faults.is_empty() {
@@ -139,7 +139,8 @@ impl Variant for Rebuilt<'_> {
         let mirrors = match self.builds.entry(copies.build_line(case)) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => {
-                let mirrors = copies.build(&self.texts, case, switched.get(new.key()))?;
+                let mirrors =
+                    copies.build(&self.texts, case, Some(switched.get(new.key()).ok_or_else(not_built_for_case)?))?;
                 new.insert(mirrors)
             }
         };
@@ -152,6 +153,10 @@ impl Variant for Rebuilt<'_> {
         }
         Ok(measures)
     }
+}
+
+fn not_built_for_case() -> Trouble {
+    Trouble::Failed(Failure::NotBuilt, "the program was not built for this case".into())
 }
 
 fn value_of(measures: &Measures, name: &str) -> Option<f64> {

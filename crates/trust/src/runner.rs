@@ -102,17 +102,21 @@ impl Experiment<'_> {
             });
             judged.collect()
         });
+        let mut outputs: Vec<Vec<Judgement>> = outputs.collect();
+        if self.is_program() {
+            self.check_zero_signs(reference, &mut *variant, &base, &mut outputs)?;
+        }
         let advice = reference.contest.as_ref().map(|(pick, cells)| match names.clone().all(repeats) {
             true => self.advise(reference, &readings, cells, *pick),
             false => Advice::Failed,
         });
         let message =
             readings.iter().find_map(|it| it.as_ref().err()).and_then(|(failure, text)| shortened(*failure, text));
-        Ok(Record { index, outputs: outputs.collect(), advice, message })
+        Ok(Record { index, outputs, advice, message })
     }
 
     /// A limit that was derived on an idle machine would take a busy one's slow run for a hang.
-    fn read_patiently(
+    pub(crate) fn read_patiently(
         &self,
         reference: &Reference,
         variant: &mut dyn Variant,

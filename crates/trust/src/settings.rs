@@ -1,9 +1,10 @@
 //! The `trust:` section of a study.
 
-use std::{fmt, num::NonZeroUsize, str::FromStr};
+use std::{fmt, num::NonZeroUsize, path::PathBuf, str::FromStr};
 
 use indexmap::IndexMap;
 use mendbench_files::{InputError, Node, Scalar, Value};
+use mendbench_process::Confinement;
 use mendbench_stats::{
     Seconds,
     quantity::{format_digits, number_length},
@@ -53,6 +54,11 @@ struct TrustFile {
     /// The default is true for up to 64 combinations of candidate and environment.
     recommendation: Option<bool>,
     limits: LimitsFile,
+    /// Files and folders outside its copy that a program may change, and so may its mutants.
+    #[schemars(with = "OneOrMany<String>")]
+    writable: Vec<PathBuf>,
+    /// Whether a program may connect to servers, and so may its mutants. The default is false.
+    network: bool,
 }
 
 #[derive(JsonSchema)]
@@ -133,6 +139,8 @@ pub struct Settings {
     /// `None` checks it if the study is small.
     pub recommendation: Option<bool>,
     pub limits: Limits,
+    /// `None` if the user lets a program's mutants run with all of the user's rights.
+    pub confinement: Option<Confinement>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -155,7 +163,13 @@ impl Settings {
         if file.limits.time == Some(Seconds(0.0)) {
             return Err(node.at(&["limits", "time"]).error("the time limit is zero").cure("give a length such as 5s"));
         }
+        let find = |path: &PathBuf| {
+            let missing = |error| node.at(&["writable"]).error(format!("cannot find `{}`: {error}", path.display()));
+            node.resolve(path).canonicalize().map_err(|error| missing(error).cure("make it first"))
+        };
+        let writable = file.writable.iter().map(find).collect::<Result<_, _>>()?;
         Ok(Settings {
+            confinement: Some(Confinement { writable, network: file.network }),
             mutate: file.mutate,
             perturb: node.get("perturb").map(read_perturb).transpose()?,
             outputs: file.outputs,

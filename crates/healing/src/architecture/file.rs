@@ -98,8 +98,8 @@ pub(crate) struct PlannerFile {
     pub order: Vec<String>,
     /// For `solver`: the most repairs that it weighs in one plan's search.
     pub search_limit: Option<u32>,
-    /// For your own planner: the command that starts it.
-    pub run: Option<String>,
+    /// For your own planner: the command that starts it, as one line or a list of words.
+    pub run: Option<Vec<String>>,
     /// For your own planner: the real time that it may take to answer. The default is 10s.
     pub timeout: Option<Seconds>,
 }

@@ -11,7 +11,7 @@ use anyhow::Result;
 use mendbench_files::{FORMAT, InputError};
 use mendbench_report::{Report, Section, Tone};
 use mendbench_stats::quantity::counted;
-use mendbench_study::{Candidate, Halt, Prepared, Store, analysis::Summary};
+use mendbench_study::{Candidate, Halt, Prepared, Scrutiny, Sitting, Store, analysis::Summary};
 use serde_json::json;
 
 use crate::{
@@ -53,6 +53,10 @@ pub struct Common {
     /// When resuming, do the runs that failed again
     #[arg(long, requires = "out")]
     pub retry_failed: bool,
+
+    /// Use the stored runs without checking that the programs and the system under test are as they were
+    #[arg(long, requires = "out")]
+    pub assume_unchanged: bool,
 
     /// Agree to disturb things that mendbench did not start
     #[arg(long)]
@@ -146,21 +150,19 @@ impl Common {
         }
         let folder = self.out.clone().unwrap_or_else(|| new_results_folder(&prepared.manifest.name));
         signals::stop_cleanly()?;
-        let mut store = self.open(prepared, &folder)?;
+        let (sitting, mut store) = self.open(prepared, &folder, Scrutiny::Full)?;
         let progress = Progress::new("runs", store.stored(), total);
         let worked = work(&mut store, &|count| progress.advance(count));
         drop(progress);
-        match worked.and_then(|()| store.sort()) {
+        match sitting.end(&mut store, worked, &terminal::tell).and_then(|()| store.sort()) {
             Ok(()) => Ok(Some(store)),
             Err(halt) => Err(abandon(store, halt)),
         }
     }
 
-    fn open(&self, prepared: &Prepared, folder: &Path) -> Result<Store> {
-        let mut store = Store::open(folder, &prepared.manifest)?;
-        if self.retry_failed {
-            store.forget_failures()?;
-        }
+    fn open<'a>(&self, prepared: &'a Prepared, folder: &Path, scrutiny: Scrutiny) -> Result<(Sitting<'a>, Store)> {
+        let scrutiny = if self.assume_unchanged { Scrutiny::None } else { scrutiny };
+        let (sitting, store) = Sitting::begin(prepared, folder, scrutiny, self.retry_failed)?;
         if store.stored() > 0 {
             let failed = match failed_runs(&store) {
                 0 => String::new(),
@@ -172,7 +174,7 @@ impl Common {
                 counted(store.stored(), "run")
             ));
         }
-        Ok(store)
+        Ok((sitting, store))
     }
 }
 
@@ -183,7 +185,7 @@ fn failed_runs(store: &Store) -> usize {
 
 /// Closes a store whose study ended early, and says how to go on.
 fn abandon(store: Store, halt: Halt) -> anyhow::Error {
-    if store.stored() > 0 {
+    if store.stored() > 0 && !matches!(halt, Halt::Input(_)) {
         terminal::tell(&format!("{} runs are stored. Resume with --out {}", store.stored(), store.folder().display()));
     }
     store.close();

@@ -61,6 +61,10 @@ pub struct Args {
     #[arg(long, value_name = "N")]
     samples: Option<NonZeroUsize>,
 
+    /// Let a program's mutants run with all your rights, on a kernel that cannot confine them
+    #[arg(long)]
+    unconfined: bool,
+
     /// Show the faults, and run nothing
     #[arg(long)]
     list: bool,
@@ -120,6 +124,9 @@ impl Args {
         }
         if !self.output.is_empty() {
             settings.outputs.clone_from(&self.output);
+        }
+        if self.unconfined {
+            settings.confinement = None;
         }
         settings.candidate = self.candidate.clone().or(settings.candidate);
         settings.at_once = self.at_once.map_or(settings.at_once, usize::from);

@@ -10,6 +10,7 @@ mod fit;
 mod live;
 mod loops;
 mod programs;
+mod resuming;
 mod stored;
 mod study;
 mod trace;

@@ -173,21 +173,20 @@ fn a_kill_just_as_a_program_starts_leaves_no_program_and_no_copy() {
 }
 
 fn kill_while_each_kind_of_program_hangs(prepare: fn(Command) -> Option<Command>) {
-    let program =
-        "subject: { command: { run: 'python3 model.py ${x}' }, set: { x: 1 } }\ntrust: { limits: { time: 1h } }";
+    let program = "subject: { command: { run: 'python3 model.py ${x}' }, set: { x: 1 } }\ntrust: { limits: { time: 1h }, writable: PID }";
     let building = "subject: { command: { build: sh plan.sh, run: 'true' } }";
     let Some(_) = mendbench_testkit::program("python3") else { return };
     for (command, study) in [("run", None), ("run", Some(program)), ("run", Some(building)), ("trust", Some(program))] {
         let (outside, sandbox) = (Sandbox::new(), with_planner(""));
         let (pid, scratch) = (outside.path("pid"), outside.path("odd * name"));
-        outside.write("odd * name/mendbench-of-another", "");
+        outside.write("odd * name/mendbench-of-another", "").write("pid", "");
         sandbox.write("plan.sh", format!("sleep 600 & echo $! > '{}'; wait", pid.display()));
         // For `trust`, only the mutant that lacks the second line hangs.
         let calm = if command == "trust" { "hangs = False" } else { "" };
         let model = "if hangs: __import__('os').system('sh plan.sh')\nprint('{\"y\": %s}' % __import__('sys').argv[1])";
         sandbox.write("model.py", format!("hangs = True\n{calm}\n{model}"));
         if let Some(study) = study {
-            sandbox.write("study.yaml", study);
+            sandbox.write("study.yaml", study.replace("PID", &pid.to_string_lossy()));
         }
         let Some(mut mendbench) = prepare(sandbox.command(&[command, "study.yaml", "--threads", "1"])) else { return };
         mendbench.env("TMPDIR", &scratch).stdout(Stdio::null()).process_group(0);

@@ -90,3 +90,42 @@ fn a_slip_in_a_flag_is_not_blamed_on_the_file() {
         assert!(!ran.stderr.contains("study.yaml"), "{}", ran.stderr);
     }
 }
+
+#[test]
+fn a_sign_below_the_last_digit_is_unclear_and_one_that_is_gone_is_zero() {
+    let body = "double w = 0.001; w += 0.999; y += 3.0 + 1e-5 / 7; y += w * x;";
+    for (digits, shrunk) in [(3, "unclear"), (17, "kept")] {
+        let Some(sandbox) = c_study(body, digits, "", "outputs: [y]") else { return };
+        let summary = trust(&sandbox);
+        let signs = [0, 2].map(|fault| summary["faults"][fault]["outputs"]["y"]["sign"].clone());
+        assert_eq!(signs, [shrunk, "zero"], "{digits}");
+    }
+}
+
+#[test]
+fn what_a_deleted_assignment_leaves_unset_is_zero() {
+    let Some(cc) = program("cc") else { return };
+    let model = "void set(double *to) { *to = 40; }\ndouble own(void) { double own; own = 100; return own; }\n";
+    let main = r#"#include <stdio.h>
+#include <stdlib.h>
+void set(double *); double own(void);
+static void litter(void) {
+  volatile double stack[16], *heap = malloc(32);
+  for (int i = 0; i < 16; i++) heap[i % 4] = stack[i] = -900;
+  free((void *) heap);
+}
+static double work(void) { double local, *heap = malloc(32); set(&local); set(heap + 3); return local + heap[3]; }
+int main(int count, char **words) {
+  double y = atof(words[1]);
+  litter(); y += work(); litter(); y += own();
+  printf("{\"y\": %.17g}", y);
+}"#;
+    let values = |build: &str| {
+        let sandbox = study(&format!("build: {build}, run: './model ${{x}}'"), "mutate: [model.c]");
+        sandbox.write("model.c", model).write("main.c", main).write("build.sh", "cc main.c model.c -o model");
+        let summary = trust(&sandbox);
+        [0, 1].map(|fault| summary["faults"][fault]["outputs"]["y"]["base"].as_f64())
+    };
+    assert_eq!(values("sh build.sh"), [Some(110.0), Some(90.0)]);
+    assert_eq!(values(&format!("{} main.c model.c -o model", cc.display()))[1], Some(90.0));
+}

@@ -1,6 +1,7 @@
 //! `mendbench trust` on users' programs, with real compilers.
 
 mod baselines;
+mod confinement;
 mod languages;
 mod published;
 mod safety;

@@ -45,7 +45,7 @@ fn a_program_that_would_not_show_its_faults_is_refused() {
         ("build: cc main.c -o new, run: './new ${x}'", "even without a fault, the build"),
         ("build: cc main.c model.c -o new, run: 'false ${x}'", "even without a fault, the program ended"),
         ("build: cc main.c model.c -o new, run: 'true ${x}'", "the program printed nothing"),
-        ("build: cc main.c model.c -o new, run: 'sh logging.sh ${x}'", "changes when a copy of the program runs"),
+        ("build: cc main.c model.c -o new, run: 'sh logging.sh ${x}'", "`trust.writable`"),
     ];
     for (command, explanation) in cases {
         let sandbox = study(command, "mutate: [model.c]");

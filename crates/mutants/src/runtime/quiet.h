@@ -22,6 +22,10 @@
 #pragma GCC diagnostic ignored "-Wstringop-truncation"
 #pragma GCC diagnostic ignored "-Wuninitialized"
 #pragma GCC diagnostic ignored "-Wuse-after-free"
+/* A deleted assignment must not leave what was on the stack, even with a compiler that is started by its full path. */
+#if __GNUC__ >= 12
+#pragma GCC optimize("trivial-auto-var-init=zero")
+#endif
 #endif
 
 /* A C++ compiler may assume that no function ends without its value, and so undo the deletion of a `return`. */

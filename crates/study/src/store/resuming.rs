@@ -1,11 +1,15 @@
 //! Whether a folder may take a study's results, and if not, why.
 
+mod repeat;
+mod sitting;
+
 use std::{fs, path::Path};
 
 use mendbench_files::InputError;
 
 use super::{DRAFT, LOCK, Store};
 use crate::{Manifest, Shard};
+pub use sitting::{Scrutiny, Sitting};
 
 pub fn check_resumable(folder: &Path, manifest: &Manifest) -> Result<(), InputError> {
     let refuse = |message: String, cure: &str| Err(InputError::new(message).cure(cure).in_file(folder));
@@ -37,7 +41,15 @@ pub fn check_resumable(folder: &Path, manifest: &Manifest) -> Result<(), InputEr
     }
 }
 
-pub fn difference(stored: &Manifest, wanted: &Manifest) -> &'static str {
+/// Why the runs of two shards, which other machines may have done, do not belong together.
+pub fn mismatch(one: &Manifest, other: &Manifest) -> Option<String> {
+    if one.fingerprint != other.fingerprint {
+        return Some(difference(one, other).into());
+    }
+    one.inventory.changed_file_elsewhere(&other.inventory).map(|file| format!("its `{file}` differs"))
+}
+
+fn difference(stored: &Manifest, wanted: &Manifest) -> &'static str {
     let differs = |key| stored.study.get(key) != wanted.study.get(key);
     fn names(manifest: &Manifest) -> impl Iterator<Item = &String> {
         manifest.environments.iter().map(|environment| &environment.name)

@@ -7,7 +7,7 @@ use std::{
 
 use mendbench_files::InputError;
 
-use super::{RUNS, Store, StoredTimeline, resuming::difference, runs_csv};
+use super::{RUNS, Store, StoredTimeline, resuming::mismatch, runs_csv};
 use crate::{Halt, Manifest, Part, Results, Shard, check_parts};
 
 /// Every shard of one study, once each and in order.
@@ -63,10 +63,11 @@ impl Shards {
 impl Store {
     /// Adds the runs in these folders of the same study, and puts all runs in order. The folders are left as they are.
     pub fn absorb(&mut self, folders: &[PathBuf], progress: &dyn Fn(usize)) -> Result<(), Halt> {
+        // The shards' programs are held to one another's, since this machine may have others.
+        let inventory = folders.first().map(|first| Store::read_manifest(first)).transpose()?.map(|it| it.inventory);
+        let model = Manifest { inventory: inventory.unwrap_or_default(), ..self.results.manifest.clone() };
         for folder in folders {
-            let theirs = Store::read_manifest(folder)?;
-            if theirs.fingerprint != self.results.manifest.fingerprint {
-                let cause = difference(&theirs, &self.results.manifest);
+            if let Some(cause) = mismatch(&Store::read_manifest(folder)?, &model) {
                 let foreign = InputError::new(format!("this shard is foreign: {cause}")).in_file(folder);
                 return Err(foreign.cure("remove this folder, and run again").into());
             }
@@ -84,8 +85,8 @@ fn results_folders(path: &Path) -> Vec<PathBuf> {
 }
 
 fn objection(part: &Manifest, model: &Manifest) -> Option<String> {
-    if part.fingerprint != model.fingerprint {
-        Some(difference(part, model).into())
+    if let Some(cause) = mismatch(part, model) {
+        Some(cause)
     } else if part.runs != model.runs {
         Some(format!("it is part of {} runs, not of {}", part.runs, model.runs))
     } else {

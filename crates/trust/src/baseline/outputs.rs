@@ -86,8 +86,8 @@ impl Survey<'_> {
             });
             if probe.values.is_some() && self.experiment.is_program() && is_coarse(&nominal) {
                 self.notes.push(format!(
-                    "`{}` moves `{name}` by fewer than {FEW_UNITS} units of its last digit, so rounding may fake a zero \
-                     or a wrong sensitivity. If the program rounds it, print more digits.",
+                    "`{}` moves `{name}` by fewer than {FEW_UNITS} units of its last digit, so its sensitivity is \
+                     known only roughly. If the program rounds it, print more digits.",
                     probe.name
                 ));
             }

@@ -12,20 +12,24 @@ use std::{
 use mendbench_files::InputError;
 use mendbench_mutants::{FAIL, Language, ON, REACHED, switch_list};
 use mendbench_process::{
-    Child, ChildError, CommandLine, Layout, Limits, Mirrors, Program, Workspace, line_for_run, no_scratch, with_stderr,
+    Child, ChildError, CommandLine, Confinement, Layout, Limits, Mirrors, Program, Workspace, line_for_run, no_scratch,
+    with_stderr,
 };
 use mendbench_study::{Halt, Run};
 
-use super::{Measures, sources::Sources};
+use super::{Measures, sources::Sources, unset::Zeroing};
 use crate::{
     model::{Case, Failure, Trouble},
-    settings,
+    settings::{self, Settings},
 };
 
 const REACHED_FILE: &str = "mendbench-reached.txt";
 const BUILD_LIMITS: Limits = Limits { time: Program::BUILD_TIMEOUT, memory: u64::MAX, output: 256 << 20 };
 /// These would send a build's products, or stale ones, to a place that other copies share.
 const SHARED_PLACES: [&str; 3] = ["CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"];
+
+/// Compilers' caches lie outside the copy, and some are servers that would outlive a build.
+const NO_CACHES: [(&str, &str); 2] = [("CCACHE_DISABLE", "1"), ("RUSTC_WRAPPER", "")];
 
 /// The words of a build command, with its parameters filled in. None if the program needs no build.
 pub(super) type BuildLine = Vec<String>;
@@ -34,6 +38,9 @@ pub(super) struct Copies {
     program: Program,
     layout: Layout,
     limits: settings::Limits,
+    confinement: Option<Confinement>,
+    /// For a program in C or C++.
+    zeroing: Option<Zeroing>,
     /// Where each file that takes faults is in a workspace.
     places: Vec<PathBuf>,
     /// The folders that Python must search first, lest it import an installed original.
@@ -76,13 +83,19 @@ impl From<Setback> for Trouble {
 }
 
 impl Copies {
-    pub fn plan(program: &Program, sources: &Sources, limits: settings::Limits) -> Result<Copies, InputError> {
+    pub fn plan(program: &Program, sources: &Sources, settings: &Settings) -> Result<Copies, Halt> {
+        if settings.confinement.is_some() && !Confinement::is_available() {
+            let message = "this kernel cannot confine mutants, which might delete or overwrite any of your files";
+            let cure = "use Linux 6.2 or later with Landlock, or add --unconfined in a container or machine that you can spare";
+            return Err(InputError::new(message).cure(cure).into());
+        }
         let homes: Vec<_> =
             sources.files.iter().map(|file| home_of(&file.path, file.source.language(), &sources.folder)).collect();
         let mut program =
             Program { build: program.build.clone().or_else(|| cargo_build(&program.run)), ..program.clone() };
         // Mutants built into the user's own `target` would pass for fresh builds there.
         program.shared.retain(|shared| !shared.join(".rustc_info.json").exists());
+        program.shared.extend(settings.confinement.iter().flat_map(|it| it.writable.clone()));
         let mut layout = Layout::of(&program, &homes)?;
         // CMake's cache names the original folder, and a build that went by it would work there.
         let caches = layout.files().filter(|(place, _)| place.ends_with("CMakeCache.txt"));
@@ -98,14 +111,21 @@ impl Copies {
             true => place.parent().filter(|_| place.file_name() == home.file_name()).map(Path::to_owned),
             false => (!home.starts_with(&layout.roots()[0])).then_some(place),
         });
+        let has_c = sources.files.iter().any(|file| matches!(file.source.language(), Language::C | Language::Cpp));
         Ok(Copies {
             program,
             places: sources.files.iter().filter_map(|file| layout.place_of(&file.path)).collect(),
             import_from: import_from.collect::<BTreeSet<_>>().into_iter().collect(),
             builds_can_move: sources.files.iter().all(|file| file.source.language() == Language::Rust),
             layout,
-            limits,
+            limits: settings.limits,
+            confinement: settings.confinement.clone(),
+            zeroing: has_c.then(Zeroing::new).transpose().map_err(no_scratch)?,
         })
+    }
+
+    pub fn note(&self) -> Option<String> {
+        self.zeroing.as_ref()?.note.clone()
     }
 
     pub fn build_line(&self, case: &Case) -> BuildLine {
@@ -130,7 +150,10 @@ impl Copies {
                 let _ = File::open(workspace.beside(place)).and_then(|file| file.set_modified(SystemTime::now()));
             }
             let line = self.relocated(&line, &workspace);
-            finish(&line, self.command(&line, &workspace), BUILD_LIMITS).map_err(not_built)?;
+            // The first build has no faults, and may have to fetch what the program depends on.
+            let confinement = self.confinement.as_ref().filter(|_| earlier.is_some());
+            let child = start(&line, self.command(&line, &workspace), confinement, &workspace)?;
+            finish(&line, child, BUILD_LIMITS).map_err(not_built)?;
         }
         Ok(Mirrors::of(workspace).map_err(no_scratch)?)
     }
@@ -145,7 +168,8 @@ impl Copies {
             Switches::Recording => command.env(REACHED, &record),
             Switches::Failing => command.env(FAIL, "1"),
         };
-        let stdout = finish(&line, command, Limits { time, memory: self.limits.memory, output: self.limits.output })?;
+        let child = start(&line, command, self.confinement.as_ref(), &scratch)?;
+        let stdout = finish(&line, child, Limits { time, memory: self.limits.memory, output: self.limits.output })?;
         let reached = fs::read_to_string(record).unwrap_or_default().lines().filter_map(|id| id.parse().ok()).collect();
         Ok(Ran { measures: self.program.reader.salvage(&stdout), reached, stdout })
     }
@@ -158,7 +182,10 @@ impl Copies {
 
     fn command(&self, line: &CommandLine, workspace: &Workspace) -> Command {
         let mut command = line.command(workspace.path());
-        command.env("TMPDIR", workspace.temporary()).env("PYTHONDONTWRITEBYTECODE", "1");
+        command.env("TMPDIR", workspace.temporary()).env("PYTHONDONTWRITEBYTECODE", "1").envs(NO_CACHES);
+        if let Some(zeroing) = &self.zeroing {
+            zeroing.apply(&mut command);
+        }
         for name in SHARED_PLACES.iter().chain(&[ON, REACHED, FAIL]) {
             command.env_remove(name);
         }
@@ -216,9 +243,21 @@ fn cargo_build(run: &CommandLine) -> Option<CommandLine> {
     (Path::new(cargo).ends_with("cargo") && verb == "run" && has_only_options).then_some(build)
 }
 
+fn start(
+    line: &CommandLine,
+    mut command: Command,
+    confinement: Option<&Confinement>,
+    workspace: &Workspace,
+) -> Result<Child, Halt> {
+    let child = match confinement {
+        Some(confinement) => Child::spawn_confined(&mut command, confinement, workspace),
+        None => Child::spawn(&mut command),
+    };
+    child.map_err(|error| line.cannot_start(&error).into())
+}
+
 /// What a command prints, if it succeeds.
-fn finish(line: &CommandLine, mut command: Command, limits: Limits) -> Result<String, Setback> {
-    let mut child = Child::spawn(&mut command).map_err(|error| Halt::from(line.cannot_start(&error)))?;
+fn finish(line: &CommandLine, mut child: Child, limits: Limits) -> Result<String, Setback> {
     let error = match child.finish_within(limits) {
         Ok(finished) if finished.status.success() => return Ok(finished.stdout),
         Ok(finished) => ChildError::Ended(finished.status),

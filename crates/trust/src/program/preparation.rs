@@ -20,6 +20,9 @@ use super::{
 };
 use crate::model::{Case, Failure, Trouble};
 
+const CONFINED: &str = ", where it is confined: it can write only in that copy, in $TMPDIR and in what `trust.writable` \
+                        lists, and reaches servers only with `trust: { network: true }`";
+
 struct Preparation<'a> {
     model: &'a ProgramModel,
     copies: &'a Copies,
@@ -40,7 +43,7 @@ pub(super) fn prepare(
     tell: &dyn Fn(&str),
 ) -> Result<(Built, Vec<String>), Halt> {
     let sources = &model.sources;
-    let copies = Copies::plan(&model.program, sources, model.settings.limits)?;
+    let copies = Copies::plan(&model.program, sources, &model.settings)?;
     tell("Running a copy of the program as it is");
     let mut preparation = Preparation::start(model, &copies, cases, run)?;
 
@@ -65,6 +68,7 @@ pub(super) fn prepare(
             counted(apart, "mutant")
         ));
     }
+    notes.extend(copies.note());
     let rounds_differently = !preparation.matches(&ran.measures, is_same);
     if rounds_differently {
         notes.push("The switches change how the compiler rounds, by less than one part in a billion.".into());
@@ -92,7 +96,8 @@ impl<'a> Preparation<'a> {
         {
             let message =
                 format!("`{}` changes when a copy of the program runs, so a mutant could spoil it", path.display());
-            let cure = "have the program write to a relative path, or list the file under `share` if it may change";
+            let cure =
+                "have the program write to a relative path, or list the file under `trust.writable` if it may change";
             return Err(no_verdict(model.program.run.node().error(message).cure(cure)));
         }
         if let (true, Err(problem)) = (ran.measures.is_empty(), model.program.reader.read(&ran.stdout)) {
@@ -212,7 +217,10 @@ fn unhealthy(model: &ProgramModel, setback: Setback) -> Halt {
     let program = &model.program;
     let line = program.build.as_ref().filter(|_| failure == Failure::NotBuilt).unwrap_or(&program.run);
     let cure = match failure {
-        Failure::NotBuilt | Failure::Crashed => format!("make `{line}` work in a copy of the study's folder"),
+        Failure::NotBuilt | Failure::Crashed => {
+            let confined = if model.settings.confinement.is_some() { CONFINED } else { "" };
+            format!("make `{line}` work in a copy of the study's folder{confined}")
+        }
         Failure::TimedOut => "raise `trust: { limits: { time: … } }`".into(),
         Failure::OutOfMemory => "raise `trust: { limits: { memory: … } }`".into(),
         Failure::TooMuchOutput => "raise `trust: { limits: { output: … } }`".into(),

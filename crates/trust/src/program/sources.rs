@@ -7,7 +7,8 @@ use std::{
 
 use mendbench_files::{InputError, Node, nearest};
 use mendbench_mutants::{self as mutants, Kind, Language};
-use mendbench_process::{Program, is_installed};
+use mendbench_process::Program;
+use mendbench_study::is_installed;
 use regex::Regex;
 use walkdir::WalkDir;
 

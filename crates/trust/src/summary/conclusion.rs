@@ -65,6 +65,7 @@ fn about_sign(figures: &Figures) -> String {
         _ if kept == all && all < FEWEST => "holds so far",
         _ if kept == all => "holds",
         [true, _] => "mostly holds",
+        [false, true] if figures.sensitivity_interval.is_none() => "is often lost in rounding, so print more digits",
         [false, true] => "is often lost in the noise",
         [false, false] => "is not safe",
     };

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use mendbench_files::{FORMAT, InputError};
 use mendbench_stats::quantity::counted;
-use mendbench_study::{Halt, Manifest, Prepared, Shard, Share, Store, hash_json, stop};
+use mendbench_study::{Halt, Manifest, Prepared, Scrutiny, Shard, Share, Store, hash_json, stop};
 use serde_json::json;
 
 use super::{Args, abandon, failed_runs, show_plan};
@@ -44,7 +44,8 @@ pub fn one(args: &Args, mut prepared: Prepared, shard: Shard) -> Result<()> {
     prepared.manifest.shard = Some(shard);
     let folder = cluster.results_folder(common.out.as_deref(), &prepared.manifest.name);
     signals::stop_cleanly()?;
-    let mut store = common.open(&prepared, &folder)?;
+    let scrutiny = if reporter.is_some() { Scrutiny::Files } else { Scrutiny::Full };
+    let (sitting, mut store) = common.open(&prepared, &folder, scrutiny)?;
     let mut work = || {
         // A scheduler that ends a shard also ends the programs that it runs, which is no fault of theirs.
         if reporter.is_some() && failed_runs(&store) > 0 {
@@ -63,7 +64,8 @@ pub fn one(args: &Args, mut prepared: Prepared, shard: Shard) -> Result<()> {
         }
         worked
     };
-    if let Err(halt) = work() {
+    let worked = work();
+    if let Err(halt) = sitting.end(&mut store, worked, &terminal::tell) {
         return Err(if reporter.is_some() { halt.into() } else { abandon(store, halt) });
     }
     let (runs, failed) = (store.stored(), failed_runs(&store));
@@ -100,9 +102,10 @@ pub fn all(args: &Args, prepared: &Prepared, mut job: Job, folder: &Path) -> Res
     }
     job.confirm(args.common.yes)?;
     signals::stop_cleanly_on_request()?;
-    let mut store = args.common.open(prepared, folder)?;
+    let (sitting, mut store) = args.common.open(prepared, folder, Scrutiny::Files)?;
     terminal::tell(&format!("The results go to {}.", folder.display()));
-    match gather(&mut job, &mut store) {
+    let gathered = gather(&mut job, &mut store);
+    match sitting.end(&mut store, gathered, &terminal::tell) {
         Ok(()) => Ok(Some(store)),
         Err(halt) if job.folders().is_none() => {
             terminal::tell(&format!("The job may go on. Take it up again with --out {}", folder.display()));

@@ -1,0 +1,145 @@
+//! One stretch of work on a results folder, which sees to it that all its runs are of the same programs and inputs.
+
+use std::path::Path;
+
+use mendbench_files::InputError;
+
+use super::{check_resumable, repeat};
+use crate::{
+    Halt, Inventory, Manifest, Outside, Prepared, Results, Store,
+    storage::{unwritable, write_json},
+    store::MANIFEST,
+};
+
+const OVERRULE: &str = "add --assume-unchanged if the system is as it was";
+
+/// How to tell whether stored runs are still those of the system under test.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Scrutiny {
+    /// By its files, and by doing runs again.
+    Full,
+    /// By its files, since a scheduler places the runs.
+    Files,
+    /// The user says that they are.
+    None,
+}
+
+pub struct Sitting<'a> {
+    prepared: &'a Prepared<'a>,
+    scrutiny: Scrutiny,
+    /// How many runs were stored before it.
+    earlier: usize,
+}
+
+impl<'a> Sitting<'a> {
+    /// Opens `folder`, unless its runs may be of another system. It is then refused untouched.
+    pub fn begin(
+        prepared: &'a Prepared<'a>,
+        folder: &Path,
+        scrutiny: Scrutiny,
+        retry_failed: bool,
+    ) -> Result<(Sitting<'a>, Store), Halt> {
+        let scrutiny = if prepared.reaches_outside() { scrutiny } else { Scrutiny::None };
+        let mut sitting = Sitting { prepared, scrutiny, earlier: 0 };
+        let manifest = Manifest { inventory: Inventory::of(prepared), ..prepared.manifest.clone() };
+        if scrutiny != Scrutiny::None && Store::exists(folder) {
+            check_resumable(folder, &manifest)?;
+            sitting.check_stored(&Store::read(folder)?, &manifest.inventory, folder)?;
+        }
+        let mut store = Store::open(folder, &manifest)?;
+        if retry_failed {
+            store.forget_failures()?;
+        }
+        sitting.earlier = store.stored();
+        Ok((sitting, store))
+    }
+
+    /// To be called however the work ended, which `worked` tells. `tell` is given a step that may take long.
+    pub fn end(&self, store: &mut Store, worked: Result<(), Halt>, tell: &dyn Fn(&str)) -> Result<(), Halt> {
+        let settled = self.settle(store);
+        worked.and(settled)?;
+        if store.stored() == self.earlier { self.confirm(store, tell) } else { Ok(()) }
+    }
+
+    fn check_stored(&self, stored: &Results, now: &Inventory, folder: &Path) -> Result<(), Halt> {
+        let sample = repeat::sample(self.prepared, stored);
+        if sample.is_empty() {
+            return Ok(());
+        }
+        if let Some(file) = stored.manifest.inventory.changed_file(now) {
+            return Err(refusal(folder, &format!("`{file}` has changed since this folder's runs")));
+        }
+        if self.is_opaque() {
+            return Err(refusal(
+                folder,
+                "mendbench cannot see whether the system has changed since this folder's runs",
+            ));
+        }
+        if self.can_repeat()
+            && let Some(change) = repeat::lasting_change(self.prepared, stored, &sample)?
+        {
+            return Err(refusal(folder, &format!("the program or its input has changed: {change}")));
+        }
+        Ok(())
+    }
+
+    /// Records what the runs wrote, so that it is not taken for a change, and refuses a program that was edited meanwhile.
+    fn settle(&self, store: &mut Store) -> Result<(), Halt> {
+        if !self.prepared.reaches_outside() {
+            return Ok(());
+        }
+        let now = Inventory::of(self.prepared);
+        let before = &store.results.manifest.inventory;
+        let edited = before.changed_program(&now).filter(|_| self.scrutiny != Scrutiny::None);
+        let mixture =
+            edited.map(|file| format!("`{file}` changed while the study ran, so its runs may be of two programs"));
+        let mut inventory = before.clone();
+        inventory.accept_written(now);
+        if inventory != *before || mixture.is_some() {
+            let mut manifest = Store::read_manifest(&store.folder)?;
+            manifest.inventory = inventory;
+            manifest.notes.extend(mixture.iter().map(|mixture| format!("{mixture}.")));
+            let path = store.folder.join(MANIFEST);
+            write_json(&path, &manifest).map_err(|error| unwritable(&path, &error))?;
+        }
+        mixture.map_or(Ok(()), |mixture| Err(refusal(&store.folder, &mixture)))
+    }
+
+    /// With no new run, a verdict would rest on the stored ones alone, so each must be shown to hold still.
+    fn confirm(&self, store: &Store, tell: &dyn Fn(&str)) -> Result<(), Halt> {
+        let runs = repeat::succeeded(self.prepared, store.results());
+        // A scheduler may start a shard again that has already ended.
+        let is_requeued = self.scrutiny == Scrutiny::Files && self.prepared.manifest.shard.is_some();
+        if self.scrutiny == Scrutiny::None || runs.is_empty() || is_requeued {
+            return Ok(());
+        }
+        let mut doubt = "they cannot be done again to see whether the system has changed".to_owned();
+        if self.can_repeat() {
+            tell("Doing the stored runs again, to see that the program still gives them.");
+            let Some(difference) = repeat::first_difference(self.prepared, store.results(), &runs)? else {
+                return Ok(());
+            };
+            doubt = format!("the program has changed, or varies by itself: {difference}");
+        }
+        let cure = format!(
+            "give --out a new folder to measure again, or {OVERRULE}; `mendbench report {}` shows the stored runs",
+            store.folder.display()
+        );
+        let message = format!("this folder already holds every run, and {doubt}");
+        Err(InputError::new(message).in_file(&store.folder).cure(cure).into())
+    }
+
+    fn can_repeat(&self) -> bool {
+        self.scrutiny == Scrutiny::Full && !self.prepared.manifest.live
+    }
+
+    /// Whether the system has parts that no file shows.
+    fn is_opaque(&self) -> bool {
+        self.prepared.study.profile.outside == Outside::Images
+            || self.prepared.trials.iter().any(|trial| !trial.foreign_targets().is_empty())
+    }
+}
+
+fn refusal(folder: &Path, message: &str) -> Halt {
+    InputError::new(message).in_file(folder).cure(format!("give --out a new folder, or {OVERRULE}")).into()
+}
