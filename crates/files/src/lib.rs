@@ -1,6 +1,7 @@
 //! Users' files: YAML that knows its lines, errors that name the place and the cure, and safe writing.
 
 mod amount;
+mod claim;
 mod cycle;
 mod decode;
 mod error;
@@ -12,10 +13,11 @@ mod short_or_full;
 mod yaml;
 
 pub use amount::Amount;
+pub use claim::{Output, OutputKind, claim_outputs};
 pub use cycle::find_cycle;
 pub use error::{InputError, choices, listed, nearest};
 pub use node::{Node, Value};
-pub use output::{FORMAT, check_format, is_same_file, refuse_to_replace, spreadsheet_text, write_atomically};
+pub use output::{FORMAT, check_format, is_same_file, spreadsheet_text, write_atomically};
 pub use parameters::{parameters_in, substitute};
 pub use scalar::Scalar;
 pub use short_or_full::ShortOrFull;

@@ -46,16 +46,6 @@ pub fn is_same_file(one: &Path, other: &Path) -> bool {
     one.canonicalize().is_ok_and(|one| other.canonicalize().is_ok_and(|other| one == other))
 }
 
-/// Refuses an output path that is the input under any name.
-pub fn refuse_to_replace(input: &Path, output: &Path) -> Result<(), InputError> {
-    match is_same_file(input, output) && input.is_file() {
-        true => Err(InputError::new("writing here would replace the file that is being read")
-            .in_file(output)
-            .cure("choose another path")),
-        false => Ok(()),
-    }
-}
-
 /// Text for a CSV cell, with an apostrophe in front where a spreadsheet would run it as a formula.
 pub fn spreadsheet_text(text: &str) -> Cow<'_, str> {
     let is_number = text.parse::<f64>().is_ok_and(f64::is_finite);

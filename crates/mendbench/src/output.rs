@@ -1,5 +1,7 @@
 //! The files that commands write: reports, summaries and exports.
 
+pub mod kinds;
+
 use std::{
     fs,
     io::{self, ErrorKind, Write},
@@ -7,12 +9,38 @@ use std::{
 };
 
 use anyhow::Result;
-use mendbench_files::{InputError, write_atomically};
+use mendbench_files::{InputError, Output, claim_outputs, write_atomically};
 use mendbench_report::Report;
 use mendbench_study::{REPORT, SUMMARY, Store, storage::unwritable};
 use serde::Serialize;
 
 use crate::terminal;
+
+pub const NO_INPUTS: &[&Path] = &[];
+
+/// Every command calls this with all that it will write, before any work. A results folder guards itself.
+pub fn claim(outputs: &[Output], inputs: &[impl AsRef<Path>]) -> Result<(), InputError> {
+    if let Some((page, _)) = outputs.iter().find(|(path, _)| is_of_study(path)) {
+        return Err(InputError::new("this would replace a study's own report")
+            .in_file(page)
+            .cure("choose another path"));
+    }
+    claim_outputs(outputs, inputs)
+}
+
+/// What [`save_report`] writes at `path`.
+pub fn report_files(path: &Path) -> Vec<Output> {
+    if is_page(path) {
+        return vec![kinds::PAGE.at(path)];
+    }
+    vec![kinds::PAGE.at(path.join(REPORT)), kinds::SUMMARY.at(path.join(SUMMARY))]
+}
+
+/// Claims the place for a report, unless that is a results folder or its page.
+pub fn claim_report(path: Option<&Path>) -> Result<(), InputError> {
+    let path = path.filter(|path| !is_of_study(path));
+    path.map_or(Ok(()), |path| claim_outputs(&report_files(path), NO_INPUTS))
+}
 
 /// Writes a file whole or not at all, making its folder if need be.
 pub fn save_file(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
@@ -49,6 +77,7 @@ pub fn save_page(path: &Path, report: &Report) -> Result<PathBuf> {
 
 /// Writes a page, or in a folder report.html and summary.json. Returns the path of the page.
 pub fn save_report(path: &Path, report: &Report, summary: &impl Serialize) -> Result<PathBuf> {
+    claim_report(Some(path))?;
     if is_page(path) {
         return save_page(path, report);
     }
@@ -59,7 +88,7 @@ pub fn save_report(path: &Path, report: &Report, summary: &impl Serialize) -> Re
 /// Writes each figure and table on its own.
 pub fn export(folder: Option<&Path>, report: &Report) -> Result<()> {
     let Some(folder) = folder else { return Ok(()) };
-    let files = report.export(folder).map_err(|error| InputError::io("export to this folder", folder, &error))?;
+    let files = report.export(folder)?;
     terminal::tell(&format!("Exported {} files to {}", files.len(), folder.display()));
     Ok(())
 }

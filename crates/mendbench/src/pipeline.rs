@@ -17,9 +17,12 @@ use mendbench_study::{
 };
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
-use crate::exit::Exit;
+use crate::{
+    exit::Exit,
+    output::kinds::{JUNIT, MARKDOWN, MARKDOWN_MARK},
+};
 pub use files::Outputs;
-use files::{JUNIT_MARK, MARKDOWN_MARK, save};
+use files::save;
 pub use gate::{Check, Gate};
 
 /// GitHub drops a summary of more than 1 MiB.
@@ -65,9 +68,9 @@ impl PipelineFlags {
 
     /// Writes that there is no verdict, to each file that may be replaced.
     pub fn withdraw(&self, name: &str, cause: &str, is_wanted: &dyn Fn(&Path) -> bool) -> Result<()> {
-        let paths = [(&self.junit, JUNIT_MARK), (&self.markdown, MARKDOWN_MARK)].into_iter();
+        let paths = [(&self.junit, JUNIT), (&self.markdown, MARKDOWN)].into_iter();
         let checked: Vec<_> = paths
-            .filter_map(|(path, mark)| Some((path.as_deref()?, files::check_replaceable(path.as_ref()?, mark))))
+            .filter_map(|(path, kind)| Some((path.as_deref()?, files::check_replaceable(path.as_ref()?, kind))))
             .collect();
         let is_free = |path: &Path| checked.iter().all(|(other, check)| *other != path || check.is_ok());
         let (lead, rest) = cause.split_once('\n').unwrap_or((cause, ""));
@@ -120,15 +123,11 @@ impl PipelineFlags {
         if let Some(path) = self.junit.as_deref().filter(|path| is_wanted(path)) {
             let said = [std::slice::from_ref(&report.lead), notes].concat().join("\n");
             // XML has no way to write these two.
-            save(
-                path,
-                JUNIT_MARK,
-                &junit(name, checks, &said).to_string()?.replace(['\u{FFFE}', '\u{FFFF}'], "\u{FFFD}"),
-            )?;
+            save(path, JUNIT, &junit(name, checks, &said).to_string()?.replace(['\u{FFFE}', '\u{FFFF}'], "\u{FFFD}"))?;
         }
         if let Some(path) = self.markdown.as_deref().filter(|path| is_wanted(path)) {
             let text = format!("{MARKDOWN_MARK}\n{}", report.to_markdown());
-            save(path, MARKDOWN_MARK, &text[..text.floor_char_boundary(MARKDOWN_BYTES)])?;
+            save(path, MARKDOWN, &text[..text.floor_char_boundary(MARKDOWN_BYTES)])?;
         }
         Ok(())
     }

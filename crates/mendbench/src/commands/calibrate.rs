@@ -14,20 +14,18 @@ use mendbench_calibration::{
     Calibration, LiveResults,
     check::{Check, Options},
 };
-use mendbench_files::{Amount, InputError, Node, read_text};
+use mendbench_files::{Amount, InputError, Node};
 use mendbench_healing::monitored::{Model, merged};
-use mendbench_study::hash_json;
 use serde::Serialize;
 
 use crate::{
     exit::Exit,
     flags::{new_results_folder, parse_restriction},
-    output::{self, save_report, save_text},
+    output::{self, kinds, save_report, save_text},
     pipeline::{Outputs, PipelineFlags},
     terminal::{self, Progress},
 };
 
-const SEAL: &str = "\n# Checksum as calibrated: ";
 const AFTER_HELP: &str = "\
 Measure:  mendbench calibrate results/singles --out model.yaml
 Check:    mendbench calibrate model.yaml --check results/bursts
@@ -95,7 +93,7 @@ fn perform(args: &Args) -> Result<Exit> {
     if args.pipeline.is_given() && args.check.is_none() {
         return Err(InputError::new("--junit and --markdown need a verdict").cure("add --check RESULTS").into());
     }
-    args.refuse_clashing_outputs()?;
+    args.claim_outputs()?;
     if let ([model], Some(check)) = (&args.inputs[..], &args.check)
         && model.is_file()
     {
@@ -110,7 +108,7 @@ fn perform(args: &Args) -> Result<Exit> {
     let calibration = Calibration::of(&all)?;
     let (text, report) = (calibration.text(), view::report(&calibration));
     if let Some(out) = &args.out {
-        save_text(out, &sealed(&text))?;
+        save_text(out, &kinds::CALIBRATED.put_on(&text))?;
     }
     match (args.json, &unseen) {
         (false, _) => terminal::print_report(&report)?,
@@ -140,24 +138,10 @@ impl Args {
         LiveResults::read(folder, &self.only)
     }
 
-    /// A new calibration may replace an older one that nobody has edited, and nothing else.
-    fn refuse_clashing_outputs(&self) -> Result<(), InputError> {
-        let refuse = |message: &str, path| Err(InputError::new(message).cure("choose another path").in_file(path));
-        let is_taken = |path: &Path| path.is_file() && !read_text(path).is_ok_and(|text| text.is_empty());
-        match (&self.out, &self.report) {
-            (Some(out), _) if out.is_dir() => refuse("--out names a file, and this is a folder", out),
-            (Some(out), _) if is_taken(out) && !is_model(out) => {
-                refuse("this file is not a calibrated architecture, so it is not replaced", out)
-            }
-            (Some(out), _) if is_taken(out) && !read_text(out).is_ok_and(|text| is_unedited(&text)) => {
-                refuse("this architecture has been edited, so it is not replaced", out)
-            }
-            (Some(out), Some(report)) if out == report => refuse("--out and --report cannot be one file", out),
-            (_, Some(report)) if output::is_of_study(report) => {
-                refuse("this would replace a study's own report", report)
-            }
-            _ => Ok(()),
-        }
+    fn claim_outputs(&self) -> Result<(), InputError> {
+        let model = self.out.iter().map(|out| kinds::ARCHITECTURE.at(out));
+        let outputs: Vec<_> = model.chain(self.report.iter().flat_map(|path| output::report_files(path))).collect();
+        output::claim(&outputs, &self.inputs)
     }
 
     fn check(&self, model: &Node, results: &LiveResults, calibration: Option<&Calibration>) -> Result<Exit> {
@@ -172,15 +156,6 @@ impl Args {
         self.pipeline.write(&report, || check_report::gate(&check))?;
         Ok(check.verdict.into())
     }
-}
-
-/// With a last line by which a later calibration knows that nothing would be lost.
-fn sealed(text: &str) -> String {
-    format!("{text}{SEAL}{:.16}\n", hash_json(&text.into()))
-}
-
-fn is_unedited(text: &str) -> bool {
-    text.rsplit_once(SEAL).is_some_and(|(body, _)| sealed(body) == text)
 }
 
 fn is_model(path: &Path) -> bool {

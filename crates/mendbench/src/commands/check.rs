@@ -28,7 +28,7 @@ use crate::{
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A UPPAAL model saved as XML, a loop file, a study of a loop, or an example's name
+    /// A UPPAAL model (.xml or .xta), a loop file, a study of a loop, or an example's name
     pub model: PathBuf,
     /// A .q file whose queries replace those in the model
     #[arg(value_name = "QUERIES")]
@@ -115,7 +115,7 @@ pub fn run(args: Args) -> Result<Exit> {
 fn check_automata(args: &Args) -> Result<Exit> {
     let model = open(&args.model, &args.set)?;
     let queries = chosen_queries(args, &model)?;
-    let destination = args.out.as_deref().map(Destination::claim).transpose()?;
+    let destination = Destination::claim(args)?;
     let mut asker = Asker::new(args, model, destination.as_ref().is_some_and(Destination::has_report));
     let mut checked = Vec::new();
     for (query, file) in queries {
@@ -142,9 +142,9 @@ fn check_automata(args: &Args) -> Result<Exit> {
 }
 
 /// Checks a model and its queries without running anything, and gives its kind and a few words on it.
-/// `None` if the file is not XML.
+/// `None` if the file is no UPPAAL model.
 pub fn validate(path: &Path, set: &[(String, Scalar)]) -> Result<Option<(&'static str, String)>> {
-    if !path.is_file() || !(has_extension(path, &["xml"]) || read_source(path)?.text.trim_start().starts_with('<')) {
+    if !path.is_file() || !read_source(path)?.is_model() {
         return Ok(None);
     }
     let mut model = open(path, set)?;

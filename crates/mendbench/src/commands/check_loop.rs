@@ -5,16 +5,13 @@ mod json;
 mod plots;
 mod report;
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use mendbench_automata::{Model, QueryText};
 use mendbench_checker::Settings;
 use mendbench_files::{InputError, Node, Scalar};
-use mendbench_loops::{LoopModel, MARK, analysis::Analysis};
+use mendbench_loops::{LoopModel, analysis::Analysis};
 
 use self::cases::{Case, Cases};
 use super::check::{
@@ -25,7 +22,7 @@ use super::check::{
 use crate::{
     examples,
     exit::Exit,
-    output::save_text,
+    output::{claim, kinds, save_text},
     terminal::{self, Progress},
 };
 
@@ -66,7 +63,7 @@ pub fn takes(args: &Args) -> bool {
 }
 
 pub fn run(args: &Args) -> Result<Exit> {
-    if has_extension(&args.model, &["xml"]) {
+    if has_extension(&args.model, &["xml", "xta"]) {
         let error =
             InputError::new("--export, --candidate and --environment are for loops, and this is a UPPAAL model");
         return Err(error.in_file(&args.model).cure("leave them out").into());
@@ -79,6 +76,7 @@ pub fn run(args: &Args) -> Result<Exit> {
         if args.pipeline.is_given() {
             return Err(InputError::new("an export has no verdict").cure("leave out --junit and --markdown").into());
         }
+        claim(&[kinds::EXPORTED_LOOP.at(path)], &[&args.model])?;
         return export(&cases.case(chosen[0])?, chosen.len(), path, &settings);
     }
     if chosen.len() > MAX_CASES {
@@ -86,7 +84,7 @@ pub fn run(args: &Args) -> Result<Exit> {
         let cure = "choose with --set, --candidate or --environment, or compare them all with `run` or `tune`";
         return Err(InputError::new(message).in_file(&args.model).cure(cure).into());
     }
-    let destination = args.out.as_deref().map(Destination::claim).transpose()?;
+    let destination = Destination::claim(args)?;
     let has_report = destination.as_ref().is_some_and(Destination::has_report);
     let investigate = |&position| investigate(cases.case(position)?, args, &settings, has_report);
     let findings = chosen.iter().map(investigate).collect::<Result<Vec<_>>>()?;
@@ -122,13 +120,8 @@ pub fn validate(path: &Path, set: &[(String, Scalar)]) -> Result<Option<(&'stati
 }
 
 fn export(case: &Case, among: usize, path: &Path, settings: &Settings) -> Result<Exit> {
-    let is_ours = |text: String| text.is_empty() || text.contains(MARK);
-    if path.exists() && !fs::read_to_string(path).is_ok_and(is_ours) {
-        let error = InputError::new("this file exists, and is not an exported loop").in_file(path);
-        return Err(error.cure("name another file").into());
-    }
     let xml = case.model.xml(LoopModel::trace_seed(settings, 0))?;
-    save_text(path, &xml)?;
+    save_text(path, &kinds::EXPORTED.put_on(&xml))?;
     if case.model.traces_vary() {
         terminal::warn("the file holds the failures of one run; give another --seed for others");
     }

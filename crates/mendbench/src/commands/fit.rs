@@ -5,18 +5,18 @@ mod view;
 use std::{
     fs::File,
     io::{self, Read},
-    path::{self, Path, PathBuf},
+    path::{Path, PathBuf},
 };
 
 use anyhow::Result;
 use mendbench_failures::{Fitted, Log, LogOptions, fit::ModelFormat, locate_log, table::Table};
-use mendbench_files::{InputError, refuse_to_replace};
+use mendbench_files::InputError;
 use mendbench_stats::Seed;
 pub use view::sections;
 
 use crate::{
     exit::Exit,
-    output::{save_page, save_text},
+    output::{claim, kinds, save_page, save_text},
     terminal::{self, Progress},
 };
 
@@ -51,19 +51,13 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Exit> {
     let path = locate_log(&args.log, &args.options)?;
-    for output in args.out.iter().chain(&args.report) {
-        refuse_to_replace(&path, output)?;
-    }
-    if let (Some(out), Some(report)) = (&args.out, &args.report)
-        && is_same_path(out, report)
-    {
-        let error = InputError::new("the model and the report cannot be one file");
-        return Err(error.in_file(out).cure("give --out and --report different paths").into());
-    }
+    let model_file = args.out.iter().map(|out| kinds::FAILURE_MODEL.at(out));
+    let outputs: Vec<_> = model_file.chain(args.report.iter().map(|page| kinds::PAGE.at(page))).collect();
+    claim(&outputs, &[&path])?;
     let fitted = Fitted::new(&read(&path, &args.options)?, &args.options, Seed(args.seed))?;
     let report = view::report(fitted.fit());
     if let Some(out) = &args.out {
-        save_text(out, &fitted.model_text(ModelFormat::of(out))?)?;
+        save_text(out, &model_text(&fitted, ModelFormat::of(out))?)?;
     }
     let page = args.report.map(|page| save_page(&page, &report)).transpose()?;
     if args.json {
@@ -83,9 +77,10 @@ pub fn run(args: Args) -> Result<Exit> {
     Ok(Exit::Holds)
 }
 
-/// For files that need not exist yet, and so have no canonical path.
-fn is_same_path(one: &Path, other: &Path) -> bool {
-    path::absolute(one).is_ok_and(|one| path::absolute(other).is_ok_and(|other| one == other))
+/// JSON has no comments, and so no checksum.
+fn model_text(fitted: &Fitted, format: ModelFormat) -> Result<String> {
+    let text = fitted.model_text(format)?;
+    Ok(if matches!(format, ModelFormat::Json) { text } else { kinds::FITTED.put_on(&text) })
 }
 
 fn read(path: &Path, options: &LogOptions) -> Result<Log, InputError> {
@@ -115,13 +110,4 @@ impl Read for Watched {
         }
         Ok(read)
     }
-}
-
-#[test]
-fn a_path_is_the_same_however_it_is_spelled() {
-    let path = Path::new("out/fit");
-    for spelling in [PathBuf::from("./out/fit"), "out//./fit".into(), std::env::current_dir().unwrap().join(path)] {
-        assert!(is_same_path(path, &spelling), "{}", spelling.display());
-    }
-    assert!(!is_same_path(path, Path::new("fit")));
 }

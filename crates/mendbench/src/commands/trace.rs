@@ -7,11 +7,15 @@ use std::{
 
 use anyhow::Result;
 use mendbench_failures::{Failure, Trace, TraceSource, open_model};
-use mendbench_files::{FORMAT, refuse_to_replace};
+use mendbench_files::FORMAT;
 use mendbench_stats::{Seconds, Seed, quantity::DAY};
 use serde::{Serialize, Serializer};
 
-use crate::{exit::Exit, output::save_file, terminal};
+use crate::{
+    exit::Exit,
+    output::{claim, kinds, save_file},
+    terminal,
+};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -45,6 +49,9 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Exit> {
     let mut source = open_model(&args.model, Path::new(&args.model))?;
+    if let Some(out) = &args.out {
+        claim(&[kinds::TRACE.at(out)], source.inputs())?;
+    }
     source.scale(args.scale)?;
     source.speed_up(args.speedup)?;
     let duration = args.duration.map(|duration| duration.0).or(source.natural_duration()).unwrap_or(DAY);
@@ -54,10 +61,7 @@ pub fn run(args: Args) -> Result<Exit> {
         false => source.write_csv(&trace, out),
     };
     match &args.out {
-        Some(out) => {
-            source.inputs().iter().try_for_each(|model| refuse_to_replace(model, out))?;
-            save_file(out, write)?;
-        }
+        Some(out) => save_file(out, write)?,
         None => terminal::write_output(write)?,
     }
     let (count, seed) = (trace.failures.len(), args.seed);

@@ -177,8 +177,9 @@ fn tell_of_shard(shard: Shard, stored: usize, folder: &Path, json: bool) -> Resu
 fn publish(findings: &Findings, out: &Path, export: Option<&Path>, json: bool) -> Result<Exit> {
     let summary = Summary::of(findings);
     let report = view::build(findings, &summary);
-    let page = output::save_report(out, &report, &summary)?;
+    output::claim_report(Some(out))?;
     output::export(export, &report)?;
+    let page = output::save_report(out, &report, &summary)?;
     output::show(&report, &summary, json, &page)?;
     Ok(if summary.mutants < summary.planned { Exit::NoVerdict } else { Exit::Holds })
 }
@@ -207,6 +208,9 @@ pub fn report(paths: &[PathBuf], out: Option<&Path>, export: Option<&Path>, json
         None => Findings::join(paths)?,
     };
     let out = out.map_or_else(|| new_results_folder(&folder_name(&findings.design)), PathBuf::from);
+    if output::is_of_study(&out) {
+        output::claim(&output::report_files(&out), output::NO_INPUTS)?;
+    }
     let findings = if is_page(&out) { findings } else { Store::save(&out, findings)? };
     publish(&findings, &out, export, json)
 }

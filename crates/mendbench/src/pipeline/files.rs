@@ -3,36 +3,19 @@
 use std::{
     env,
     fs::{self, File},
-    io::{Read, Write},
+    io::Write,
     path::{Path, absolute},
 };
 
 use anyhow::Result;
-use mendbench_files::{InputError, is_same_file};
+use mendbench_files::{InputError, OutputKind, claim_outputs, is_same_file};
 use mendbench_study::Store;
 
-use crate::output::{cannot_write, save_text};
-
-/// Each file has its mark near the start, by which the next command knows it.
-pub const JUNIT_MARK: &str = r#"<testsuites name="mendbench""#;
-pub const MARKDOWN_MARK: &str = "<!-- mendbench -->";
-const MARKED_BYTES: u64 = 4096;
+use crate::output::{NO_INPUTS, cannot_write, save_text};
 
 /// Refuses a file that is something else, such as a model or a README.
-pub fn check_replaceable(path: &Path, mark: &str) -> Result<(), InputError> {
-    let mut start = Vec::new();
-    if path == "-" {
-        return Err(InputError::new("`-` is not a file").cure("give a path, or /dev/stdout"));
-    } else if path.is_file() && !is_step_summary(path) {
-        let read = File::open(path).and_then(|file| file.take(MARKED_BYTES).read_to_end(&mut start));
-        read.map_err(|error| InputError::io("read this file", path, &error))?;
-    }
-    match start.is_empty() || String::from_utf8_lossy(&start).contains(mark) {
-        true => Ok(()),
-        false => Err(InputError::new("this file is not an earlier verdict of mendbench, and would be lost")
-            .in_file(path)
-            .cure("choose another path, or remove the file")),
-    }
+pub fn check_replaceable(path: &Path, kind: OutputKind) -> Result<(), InputError> {
+    if is_step_summary(path) { Ok(()) } else { claim_outputs(&[kind.at(path)], NO_INPUTS) }
 }
 
 /// Where a command's own files go.
@@ -83,7 +66,7 @@ impl Outputs<'_> {
                 false
             }
             // A pipe would get both.
-            None => path.is_file() || path.is_dir() || !path.exists(),
+            None => path.is_file() || !path.exists(),
         }
     }
 }
@@ -93,9 +76,9 @@ fn is_step_summary(path: &Path) -> bool {
     env::var_os("GITHUB_STEP_SUMMARY").is_some_and(|summary| path == summary || is_same_file(path, summary.as_ref()))
 }
 
-pub fn save(path: &Path, mark: &str, text: &str) -> Result<()> {
+pub fn save(path: &Path, kind: OutputKind, text: &str) -> Result<()> {
     // Again, since the command itself may have written there meanwhile.
-    check_replaceable(path, mark)?;
+    check_replaceable(path, kind)?;
     if !is_step_summary(path) {
         return save_text(path, text);
     }

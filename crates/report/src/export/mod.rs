@@ -1,12 +1,15 @@
 //! Writes a report's figures and tables as separate files, for a paper or a wiki.
 
 mod data;
+mod kinds;
 mod latex;
 mod markdown;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
+
+use mendbench_files::{InputError, Output, claim_outputs, write_atomically};
 
 use crate::draw::draw;
 use crate::{Block, Report};
@@ -17,16 +20,21 @@ const LONGEST_STEM: usize = 80;
 
 impl Report {
     /// Writes each figure as SVG with its data as CSV, and each table as LaTeX and Markdown, and returns the paths.
-    /// The folder is created if need be. Files of the same names, as from an earlier export, are replaced.
-    pub fn export(&self, dir: &Path) -> io::Result<Vec<PathBuf>> {
-        fs::create_dir_all(dir)?;
-        let mut paths = Vec::new();
-        let mut write = |name: String, content: &[u8]| {
-            let path = dir.join(name);
-            mendbench_files::write_atomically(&path, |file| file.write_all(content))?;
-            paths.push(path);
-            io::Result::Ok(())
-        };
+    /// The folder is created if need be. If any file would replace what is no earlier export, none is written.
+    pub fn export(&self, dir: &Path) -> Result<Vec<PathBuf>, InputError> {
+        let failed = |error| InputError::io("export to this folder", dir, &error);
+        let (outputs, contents): (Vec<_>, Vec<_>) = self.exported_files(dir).map_err(failed)?.into_iter().unzip();
+        claim_outputs(&outputs, &[] as &[&Path])?;
+        fs::create_dir_all(dir).map_err(failed)?;
+        for ((path, _), content) in outputs.iter().zip(contents) {
+            write_atomically(path, |file| file.write_all(&content)).map_err(failed)?;
+        }
+        Ok(outputs.into_iter().map(|(path, _)| path).collect())
+    }
+
+    fn exported_files(&self, dir: &Path) -> io::Result<Vec<(Output, Vec<u8>)>> {
+        let mut files = Vec::new();
+        let mut add = |name: String, kind, content: Vec<u8>| files.push(((dir.join(name), kind), content));
         let (mut table_stems, mut figure_stems) = (HashSet::new(), HashSet::new());
         for block in self.sections.iter().flat_map(|section| section.filled_blocks()) {
             let figures = match block {
@@ -36,16 +44,16 @@ impl Report {
             };
             for figure in figures {
                 let stem = unique_stem(&figure.id, "figure", &mut figure_stems);
-                write(format!("{stem}.svg"), draw(figure, FIGURE_WIDTH, figures).svg.as_bytes())?;
-                write(format!("{stem}.csv"), &data::csv(&figure.plot)?)?;
+                add(format!("{stem}.svg"), kinds::FIGURE, draw(figure, FIGURE_WIDTH, figures).svg.into());
+                add(format!("{stem}.csv"), kinds::FIGURE_DATA, data::csv(&figure.plot)?);
             }
             if let Block::Table(table) = block {
                 let stem = unique_stem(&table.id, "table", &mut table_stems);
-                write(format!("{stem}.tex"), latex::table(table, &stem).as_bytes())?;
-                write(format!("{stem}.md"), markdown::table(table).as_bytes())?;
+                add(format!("{stem}.tex"), kinds::LATEX_TABLE, latex::table(table, &stem).into());
+                add(format!("{stem}.md"), kinds::MARKDOWN_TABLE, markdown::table(table).into());
             }
         }
-        Ok(paths)
+        Ok(files)
     }
 }
 

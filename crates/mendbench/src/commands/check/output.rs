@@ -1,6 +1,5 @@
 //! The files that `--out` writes.
 
-use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -9,9 +8,9 @@ use mendbench_files::{InputError, spreadsheet_text};
 use mendbench_report::Report;
 use serde_json::Value;
 
-use super::question::Checked;
+use super::{Args, question::Checked};
 use crate::{
-    output::{save_file, save_page},
+    output::{claim, kinds, save_file, save_page},
     terminal,
 };
 
@@ -27,29 +26,27 @@ pub struct Destination {
 }
 
 impl Destination {
-    /// Makes the folder before any run, so that a wrong path costs no work.
-    pub fn claim(path: &Path) -> Result<Self, InputError> {
-        let (file, extension) =
-            (Some(path.to_owned()), path.extension().unwrap_or_default().to_string_lossy().to_lowercase());
-        let (destination, folder) = match extension.as_str() {
-            "html" | "htm" => (Self { report: file, ..Self::default() }, path.parent()),
-            "json" => (Self { answers: file, ..Self::default() }, path.parent()),
-            "csv" => (Self { trajectories: file, ..Self::default() }, path.parent()),
-            _ => (Self::folder(path)?, Some(path)),
+    /// `None` without `--out`.
+    pub fn claim(args: &Args) -> Result<Option<Self>, InputError> {
+        let Some(path) = &args.out else { return Ok(None) };
+        let file = Some(path.clone());
+        let destination = match path.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
+            "html" | "htm" => Self { report: file, ..Self::default() },
+            "json" => Self { answers: file, ..Self::default() },
+            "csv" => Self { trajectories: file, ..Self::default() },
+            _ => {
+                let [report, answers, trajectories] = [REPORT, ANSWERS, TRAJECTORIES].map(|name| Some(path.join(name)));
+                Self { report, answers, trajectories }
+            }
         };
-        if let Some(folder) = folder {
-            fs::create_dir_all(folder).map_err(|error| InputError::io("make this folder", folder, &error))?;
-        }
-        Ok(destination)
-    }
-
-    fn folder(path: &Path) -> Result<Self, InputError> {
-        let [report, answers, trajectories] = [REPORT, ANSWERS, TRAJECTORIES].map(|name| path.join(name));
-        if !answers.exists() && (report.exists() || trajectories.exists()) {
-            let message = format!("this folder has a {REPORT} or {TRAJECTORIES} that `check` did not write");
-            return Err(InputError::new(message).in_file(path).cure("give --out another folder"));
-        }
-        Ok(Self { report: Some(report), answers: Some(answers), trajectories: Some(trajectories) })
+        let files = [
+            (&destination.report, kinds::PAGE),
+            (&destination.answers, kinds::ANSWERS),
+            (&destination.trajectories, kinds::TRAJECTORIES),
+        ];
+        let outputs: Vec<_> = files.into_iter().filter_map(|(path, kind)| Some(kind.at(path.as_ref()?))).collect();
+        claim(&outputs, &Vec::from_iter([&args.model].into_iter().chain(&args.query_file)))?;
+        Ok(Some(destination))
     }
 
     pub fn has_report(&self) -> bool {

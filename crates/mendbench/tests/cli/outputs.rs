@@ -1,0 +1,78 @@
+//! An output replaces an earlier one of its kind, and no other file.
+
+use std::fs;
+
+use crate::support::Sandbox;
+
+const LOOP: &str = "{ initial: 93, limits: { upper: 85 }, period: 5, above: { add: 2 }, capacity: 10, effect: -5 }";
+const TABLE: &str = "environment,candidate,cost\nday,a,1\nday,a,2\nday,a,4\nday,b,7\nday,b,9\nday,b,8\n";
+const MINE: &str = "A week of work\n";
+
+/// Each command, with one of the files that it writes.
+const WRITERS: [(&str, &str); 17] = [
+    ("fit shop/incidents.csv --out model.yaml", "model.yaml"),
+    ("fit shop/incidents.csv --out model.json", "model.json"),
+    ("fit shop/incidents.csv --out new/model.yaml --report page.html", "page.html"),
+    ("trace grid5000 --out trace.csv", "trace.csv"),
+    ("trace grid5000 --json --out trace.json", "trace.json"),
+    ("report table.csv --minimize cost --out page.html", "page.html"),
+    ("report table.csv --minimize cost --out site", "site/report.html"),
+    ("report table.csv --minimize cost --out site", "site/summary.json"),
+    ("report table.csv --minimize cost --export paper", "paper/measures.md"),
+    ("report table.csv --minimize cost --export paper", "paper/measures.tex"),
+    ("report table.csv --minimize cost --export paper", "paper/means-day.svg"),
+    ("report table.csv --minimize cost --export paper", "paper/means-day.csv"),
+    ("check loop.yaml --runs 5 --out answers.json", "answers.json"),
+    ("check loop.yaml --runs 5 --out page.html", "page.html"),
+    ("check loop.yaml --runs 5 --out site", "site/check.json"),
+    ("check loop.yaml -q simulate[<=9]{capacity} --out runs.csv", "runs.csv"),
+    ("check loop.yaml --export loop.xml", "loop.xml"),
+];
+
+fn with_inputs() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("loop.yaml", LOOP).write("table.csv", TABLE).run(&["init", "shop"]).exits(0);
+    sandbox
+}
+
+fn words(line: &str) -> Vec<&str> {
+    line.split(' ').collect()
+}
+
+#[test]
+fn a_users_file_is_kept_and_an_earlier_output_is_replaced() {
+    for (line, file) in WRITERS {
+        let sandbox = with_inputs();
+        sandbox.write(file, MINE).run(&words(line)).exits(2).says(&[file, "would be lost"]);
+        assert_eq!(sandbox.read(file), MINE, "{line}");
+        assert!(!sandbox.path("new").exists(), "{line}");
+        fs::remove_file(sandbox.path(file)).unwrap();
+        sandbox.run(&words(line)).exits(0);
+        sandbox.run(&words(line)).exits(0);
+        assert!(!sandbox.read(file).is_empty(), "{line}");
+    }
+}
+
+#[test]
+fn an_output_of_another_kind_is_kept() {
+    let sandbox = with_inputs();
+    sandbox.run(&words("fit shop/incidents.csv --out model.json")).exits(0);
+    sandbox.run(&words("trace grid5000 --json --out model.json")).exits(2).says(&["no earlier trace"]);
+    sandbox.run(&words("check loop.yaml --out model.json")).exits(2).says(&["no earlier answer"]);
+    sandbox.run(&words("run shop --runs 2 --out results"));
+    sandbox.run(&words("check loop.yaml --out results/report.html")).exits(2).says(&["a study's own report"]);
+}
+
+#[test]
+fn a_model_that_has_been_edited_is_kept() {
+    for (line, file, from, to) in [
+        ("fit shop/incidents.csv --out model.yaml", "model.yaml", "names: \"components\"", "names: none"),
+        ("check loop.yaml --export loop.xml", "loop.xml", "PERIOD = 5.0", "PERIOD = 2.0"),
+    ] {
+        let sandbox = with_inputs();
+        sandbox.run(&words(line)).exits(0);
+        sandbox.write(file, sandbox.read(file).replace(from, to));
+        sandbox.run(&words(line)).exits(2).says(&["has been edited"]);
+        assert!(sandbox.read(file).contains(to));
+    }
+}
