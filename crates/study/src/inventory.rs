@@ -29,8 +29,7 @@ struct Entry {
     state: String,
 }
 
-/// Of several roles, a file has the last.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Role {
     /// Runs may read it, or write it.
@@ -39,8 +38,10 @@ enum Role {
     Source,
     /// A script or a program that the study leads to by name.
     Program,
-    /// It may differ from one machine or shard to the next: it is the system's, is too large to hash, or runs write it.
+    /// It may differ from one machine or shard to the next: it is the system's, or is too large to hash.
     Local,
+    /// Runs write it, as a planner does its log.
+    Written,
 }
 
 impl Inventory {
@@ -61,12 +62,12 @@ impl Inventory {
 
     /// A file that both have, and that is not the same in both.
     pub(crate) fn changed_file(&self, other: &Inventory) -> Option<&str> {
-        self.first_change(other, |_| true)
+        self.first_change(other, |role| role != Role::Written)
     }
 
     /// The same for an inventory that another machine may have taken.
     pub(crate) fn changed_file_elsewhere(&self, other: &Inventory) -> Option<&str> {
-        self.first_change(other, |role| role != Role::Local)
+        self.first_change(other, |role| !matches!(role, Role::Local | Role::Written))
     }
 
     /// The same for programs and their sources alone.
@@ -86,12 +87,19 @@ impl Inventory {
         changed.map(|(name, _)| name.as_str())
     }
 
-    /// Takes over the data files that changed while the study ran, such as a planner's log.
+    /// Takes over what an `earlier` inventory has learnt about the files that runs write.
+    pub(crate) fn keep_written(&mut self, earlier: Inventory) {
+        self.0.extend(earlier.0.into_iter().filter(|(_, entry)| entry.role == Role::Written));
+    }
+
+    /// Takes the data files that changed while the study ran for files that its runs write.
     pub(crate) fn accept_written(&mut self, after: Inventory) {
         for (name, entry) in after.0 {
             let is_data = matches!(entry.role, Role::Data | Role::Local);
-            if is_data && self.0.get(&name).is_none_or(|before| before.state != entry.state) {
-                self.0.insert(name, Entry { role: Role::Local, ..entry });
+            if is_data
+                && self.0.get(&name).is_none_or(|before| before.state != entry.state && before.role != Role::Written)
+            {
+                self.0.insert(name, Entry { role: Role::Written, ..entry });
             }
         }
     }

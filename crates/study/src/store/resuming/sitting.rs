@@ -41,7 +41,10 @@ impl<'a> Sitting<'a> {
     ) -> Result<(Sitting<'a>, Store), Halt> {
         let scrutiny = if prepared.reaches_outside() { scrutiny } else { Scrutiny::None };
         let mut sitting = Sitting { prepared, scrutiny, earlier: 0 };
-        let manifest = Manifest { inventory: Inventory::of(prepared), ..prepared.manifest.clone() };
+        let mut manifest = Manifest { inventory: Inventory::of(prepared), ..prepared.manifest.clone() };
+        if let Ok(stored) = Store::read_manifest(folder) {
+            manifest.inventory.keep_written(stored.inventory);
+        }
         if scrutiny != Scrutiny::None && Store::exists(folder) {
             check_resumable(folder, &manifest)?;
             sitting.check_stored(&Store::read(folder)?, &manifest.inventory, folder)?;
