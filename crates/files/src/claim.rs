@@ -39,7 +39,10 @@ pub fn claim_outputs(outputs: &[Output], inputs: &[impl AsRef<Path>]) -> Result<
             continue;
         }
         if inputs.iter().any(|input| is_same_file(input.as_ref(), path)) {
-            return refuse("writing here would replace the file that is being read", "choose another path");
+            return refuse(
+                "writing here would replace the file that is being read",
+                "choose a path that overwrites no input",
+            );
         }
         let place = real_place(path).map_err(|error| InputError::io("write this file", path, &error))?;
         if taken.iter().any(|other| other.starts_with(&place) || place.starts_with(other)) {
@@ -47,7 +50,7 @@ pub fn claim_outputs(outputs: &[Output], inputs: &[impl AsRef<Path>]) -> Result<
         }
         if !kind.may_replace(path).map_err(|error| InputError::io("read this file", path, &error))? {
             let message = format!(
-                "this file would be lost, so it is not replaced: it is no earlier {}, or has been edited",
+                "this file would be lost, so it is not replaced: it is not an earlier {}, or has been edited",
                 kind.name
             );
             return refuse(&message, "choose another path, or remove the file");
@@ -115,8 +118,8 @@ mod tests {
         claim(&["earlier", "empty", "new", "deep/er/new", "/dev/null", "/dev/null"]).unwrap();
         assert!(!path("deep").exists());
         for (names, cause) in [
-            (&["mine"][..], "no earlier note"),
-            (&["link"], "no earlier note"),
+            (&["mine"][..], "not an earlier note"),
+            (&["link"], "not an earlier note"),
             (&["here/read"], "being read"),
             (&["new", "here/./new"], "two outputs"),
             (&["new", "new/inner"], "two outputs"),

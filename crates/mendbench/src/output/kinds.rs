@@ -69,6 +69,12 @@ pub const EXPORTED_LOOP: OutputKind = OutputKind {
 pub const ARCHITECTURE: OutputKind =
     OutputKind { name: "calibrated architecture", is_earlier: |path, _| CALIBRATED.holds(path) == Some(true) };
 
+/// Ours and Chaos Toolkit's name their version first, so one that is cut short counts too.
+pub const JOURNAL: OutputKind = OutputKind {
+    name: "journal",
+    is_earlier: |_, start| start.trim_start_matches(['{', ' ', '\n', '\r']).starts_with(r#""chaoslib-version""#),
+};
+
 /// Whether this is JSON as mendbench prints it, with these keys at the top.
 fn is_document_with(start: &str, keys: &[&str]) -> bool {
     start.starts_with("{\n") && keys.iter().chain(&["format"]).all(|key| start.contains(&format!("\n  \"{key}\": ")))

@@ -66,10 +66,9 @@ fn a_saved_model_suits_any_subject_and_keeps_its_names_for_a_trace() {
 fn bad_input_exits_with_2_and_loses_nothing() {
     let sandbox = sandbox_with_log("web");
     let log = sandbox.read("log.csv");
-    sandbox
-        .write("model.yaml", "earlier")
-        .write("empty.csv", "")
-        .write("bad.csv", log.replace("2024-03-02", "yesterday"));
+    sandbox.run(&["fit", "log.csv", "--out", "model.yaml"]).exits(0);
+    let earlier = sandbox.read("model.yaml");
+    sandbox.write("empty.csv", "").write("bad.csv", log.replace("2024-03-02", "yesterday"));
     let fit = |args: &[&str]| sandbox.run(&[&["fit", "--out", "model.yaml"], args].concat()).exits(2);
     fit(&["empty.csv"]).says(&["empty.csv: the log is empty"]);
     fit(&["missing.csv"]).says(&["missing.csv: cannot read"]);
@@ -78,7 +77,7 @@ fn bad_input_exits_with_2_and_loses_nothing() {
     fit(&["log.csv", "--window", "-5s"]).says(&["negative"]);
     fit(&["log.csv", "--time", "startd"]).says(&["did you mean `Started`"]);
     sandbox.run(&["fit", "log.csv", "--out", "./log.csv"]).exits(2).says(&["would replace"]);
-    assert_eq!((sandbox.read("model.yaml"), sandbox.read("log.csv")), ("earlier".into(), log));
+    assert_eq!((sandbox.read("model.yaml"), sandbox.read("log.csv")), (earlier, log));
     sandbox.run(&["fit", "bad.csv", "--skip-bad-rows", "--json"]).exits(0).says(&["warning: Left out 1 of 40 rows"]);
 }
 

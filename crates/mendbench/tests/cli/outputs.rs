@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::support::Sandbox;
+use crate::support::{Ran, Sandbox};
 
 const LOOP: &str = "{ initial: 93, limits: { upper: 85 }, period: 5, above: { add: 2 }, capacity: 10, effect: -5 }";
 const TABLE: &str = "environment,candidate,cost\nday,a,1\nday,a,2\nday,a,4\nday,b,7\nday,b,9\nday,b,8\n";
@@ -57,8 +57,8 @@ fn a_users_file_is_kept_and_an_earlier_output_is_replaced() {
 fn an_output_of_another_kind_is_kept() {
     let sandbox = with_inputs();
     sandbox.run(&words("fit shop/incidents.csv --out model.json")).exits(0);
-    sandbox.run(&words("trace grid5000 --json --out model.json")).exits(2).says(&["no earlier trace"]);
-    sandbox.run(&words("check loop.yaml --out model.json")).exits(2).says(&["no earlier answer"]);
+    sandbox.run(&words("trace grid5000 --json --out model.json")).exits(2).says(&["not an earlier trace"]);
+    sandbox.run(&words("check loop.yaml --out model.json")).exits(2).says(&["not an earlier answer"]);
     sandbox.run(&words("run shop --runs 2 --out results"));
     sandbox.run(&words("check loop.yaml --out results/report.html")).exits(2).says(&["a study's own report"]);
 }
@@ -75,4 +75,15 @@ fn a_model_that_has_been_edited_is_kept() {
         sandbox.run(&words(line)).exits(2).says(&["has been edited"]);
         assert!(sandbox.read(file).contains(to));
     }
+}
+
+#[test]
+fn a_numbered_journal_replaces_no_other_file() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("experiment.json", r#"{ "title": "A", "description": "B", "method": [] }"#)
+        .write("trial.2.json", MINE);
+    let mut chaos = sandbox.command(&words("chaos experiment.json --yes --runs 2 --journal-path trial.json"));
+    Ran::of(chaos.env("XDG_STATE_HOME", sandbox.path("state"))).exits(2).says(&["trial.2.json", "would be lost"]);
+    assert_eq!(sandbox.read("trial.2.json"), MINE);
 }

@@ -1,8 +1,8 @@
 //! Where the journals of an experiment's runs go.
 
 use std::{
+    collections::BTreeSet,
     fs,
-    io::{ErrorKind, Read},
     path::{Path, PathBuf},
 };
 
@@ -10,9 +10,10 @@ use anyhow::{Context, Result};
 use mendbench_files::{InputError, write_atomically};
 use serde_json::Value;
 
-use crate::terminal;
-
-const JOURNAL_START: u64 = 4096;
+use crate::{
+    output::{claim, kinds},
+    terminal,
+};
 
 pub struct Journals {
     /// Holds the latest run's.
@@ -24,26 +25,17 @@ pub struct Journals {
 impl Journals {
     /// Refuses now, before any fault, a path that could not be written afterwards or that holds something else.
     pub fn at<'a>(path: &Path, runs: u32, inputs: impl Iterator<Item = &'a PathBuf>) -> Result<Journals, InputError> {
-        let refuse = |why: &str| InputError::new(why).in_file(path).cure("choose another --journal-path");
-        let target = fs::canonicalize(path).ok();
-        if target.is_some() && inputs.map(fs::canonicalize).any(|input| input.ok() == target) {
-            return Err(refuse("the journal would overwrite this input"));
-        } else if path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/") {
-            return Err(refuse("this is a folder, and the journal is a file"));
-        }
-        if path.is_file() && !could_be_journal(path) {
-            return Err(refuse("this file is not an earlier journal, and would be lost"));
-        }
+        let folder = path.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let entries = fs::read_dir(folder).map_err(|error| InputError::io("write the journal", path, &error))?;
         let is_device = path.exists() && !path.is_file();
-        if !is_device {
-            let folder = target.as_deref().unwrap_or(path).parent().filter(|it| !it.as_os_str().is_empty());
-            let trial = tempfile::tempfile_in(folder.unwrap_or(Path::new(".")));
-            let why = |kind: ErrorKind| {
-                if kind == ErrorKind::NotFound { "its folder does not exist".into() } else { kind.to_string() }
-            };
-            trial.map_err(|error| refuse(&format!("cannot write the journal: {}", why(error.kind()))))?;
-        }
-        Ok(Journals { path: path.into(), are_numbered: runs > 1 && !is_device })
+        let journals = Journals { path: path.into(), are_numbered: runs > 1 && !is_device };
+        // Of the numbered files, only those that are there already can be in the way.
+        let names: Vec<_> = entries.flatten().map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
+        let numbers = names.iter().flat_map(|name| name.split('.')).filter_map(|part| part.parse().ok());
+        let numbered = numbers.filter(|number| (1..=runs).contains(number)).map(|number| journals.of_run(number));
+        let paths: BTreeSet<_> = numbered.chain([path.into()]).collect();
+        claim(&Vec::from_iter(paths.into_iter().map(|path| kinds::JOURNAL.at(path))), &Vec::from_iter(inputs))?;
+        Ok(journals)
     }
 
     /// `journal.3.json` for the third of several runs.
@@ -59,11 +51,4 @@ impl Journals {
         }
         Ok(())
     }
-}
-
-/// Ours and Chaos Toolkit's name their version first, so one that is cut short counts too.
-fn could_be_journal(path: &Path) -> bool {
-    let mut start = Vec::new();
-    let read = fs::File::open(path).and_then(|file| file.take(JOURNAL_START).read_to_end(&mut start));
-    read.is_ok() && (start.is_empty() || String::from_utf8_lossy(&start).contains("\"chaoslib-version\""))
 }
