@@ -196,6 +196,13 @@ impl LoopModel {
 }
 
 impl Analysis {
+    /// The chance that a run meets the deadline, as one that never leaves the limits does.
+    pub fn share_in_time(&self, alpha: f64) -> Option<Estimate> {
+        let in_time = self.in_time.as_ref()?;
+        let hits = self.runs - (in_time.out_of - in_time.time.count());
+        Some(Estimate { value: hits as f64 / self.runs as f64, interval: clopper_pearson(hits, self.runs, alpha) })
+    }
+
     fn new(milestones: Vec<Milestone>, deadline: Option<f64>) -> Analysis {
         Analysis {
             runs: 0,

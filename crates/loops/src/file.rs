@@ -4,7 +4,7 @@ mod environment;
 mod expressions;
 
 use indexmap::IndexMap;
-use mendbench_files::{InputError, Node, Scalar, ShortOrFull};
+use mendbench_files::{Amount, InputError, Node, Scalar, ShortOrFull};
 use mendbench_stats::{
     Distribution, Seconds,
     quantity::format_number,
@@ -17,6 +17,7 @@ use serde::Deserialize;
 use crate::spec::{Capacity, Loop};
 pub(crate) use environment::{Changes, ENVIRONMENT_KEYS, EnvironmentFile, Shape, Surroundings};
 
+const DEADLINE_SHARE: f64 = 0.95;
 /// Times are rounded to a nanosecond, so anything much shorter than this would drift.
 pub(crate) const SHORTEST_PERIOD: f64 = 1e-6;
 /// The most samples, or steps of the environment, in one run.
@@ -62,6 +63,9 @@ pub(crate) struct LoopFile {
     formula: Option<Expression>,
     /// The time allowed for getting back within the limits.
     deadline: Option<Seconds>,
+    /// The share of runs that must meet the deadline. The default is 95%, and with 0 it is only measured.
+    #[serde(rename = "deadline_share")]
+    _deadline_share: Option<Scalar>,
     /// The length of a run, unless the study gives one.
     #[serde(rename = "duration")]
     _duration: Option<Seconds>,
@@ -155,6 +159,7 @@ impl Loop {
             period: file.period(&node, duration)?,
             polling: file.polling(&node)?,
             deadline: file.deadline(&node, duration)?,
+            deadline_share: deadline_share(&node)?,
             queries: file.queries.iter().enumerate().map(|(index, query)| (query.clone(), place(index))).collect(),
             notes: file.delays.notes(),
             delays: file.delays,
@@ -167,6 +172,20 @@ impl Loop {
             node,
         })
     }
+}
+
+/// The share of runs that must meet the deadline of the loop in `node`.
+pub(crate) fn deadline_share(node: &Node) -> Result<f64, InputError> {
+    let Some(written) = node.decode_key::<Scalar>("deadline_share")? else { return Ok(DEADLINE_SHARE) };
+    let place = node.at(&["deadline_share"]);
+    if node.get("deadline").is_none() {
+        return Err(place.error("this loop has no `deadline` to meet").cure("add one"));
+    }
+    Amount::value_of(&written.to_string()).filter(|share| (0.0..1.0).contains(share)).ok_or_else(|| {
+        place
+            .error(format!("`{written}` is not a share below 100%, which no number of runs could show"))
+            .cure("write one such as 99%")
+    })
 }
 
 impl LoopFile {

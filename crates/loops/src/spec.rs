@@ -13,6 +13,8 @@ pub struct Loop {
     pub period: f64,
     pub duration: f64,
     pub deadline: Option<f64>,
+    /// The share of runs that must meet it.
+    pub deadline_share: f64,
     /// Each of the user's own queries, with its place.
     pub queries: Vec<(String, Node)>,
     /// What a reader of the results should know.

@@ -12,7 +12,7 @@ use mendbench_failures::{
     load::{Load, Loads},
 };
 use mendbench_files::{InputError, Node, ShortOrFull, Value};
-use mendbench_stats::{Distribution, Seconds};
+use mendbench_stats::{Distribution, Seconds, quantity::format_digits};
 use mendbench_study::{
     Direction, Environment, FailureUse, Parameters, Profile, Subject, SubjectKind, Timelines, Trial,
 };
@@ -20,7 +20,7 @@ use schemars::JsonSchema;
 
 use crate::{
     Loop, LoopModel, Rewrite,
-    file::{Changes, Delays, ENVIRONMENT_KEYS, EnvironmentFile, LoopFile, PASSES_IN_RUN, Surroundings},
+    file::{Changes, Delays, ENVIRONMENT_KEYS, EnvironmentFile, LoopFile, PASSES_IN_RUN, Surroundings, deadline_share},
 };
 use trial::{LoopTrial, measures};
 
@@ -38,6 +38,8 @@ pub struct LoopSubject {
     parameters: IndexMap<String, Node>,
     inputs: Vec<PathBuf>,
     duration: Option<f64>,
+    /// What its `deadline` requires of a study.
+    requirement: Option<String>,
     /// The failures of the loop's own `environment`.
     source: Option<Arc<TraceSource>>,
     /// The load of the same, with its parameters at their defaults.
@@ -59,7 +61,12 @@ impl LoopSubject {
             parameters.entry(name.into()).or_insert_with(|| place.with(Value::Null));
         }
         settings::expose_all(&mut node, &mut parameters)?;
+        // A requirement is the same for every candidate, so this reads no parameter.
+        let share = deadline_share(&node)?;
+        let has_requirement = node.get("deadline").is_some() && share > 0.0;
         let mut subject = LoopSubject {
+            requirement: has_requirement
+                .then(|| format!("mean(recovered_in_time) >= {}%", format_digits(100.0 * share, 10))),
             node,
             parameters,
             inputs: file.into_iter().collect(),
@@ -197,6 +204,7 @@ impl Subject for LoopSubject {
             parameters: self.parameters.clone(),
             measures: measures(node.get("deadline").is_some()),
             objective: Some((Direction::Minimize, "adjust_time".into())),
+            requirement: self.requirement.clone(),
             timelines: Timelines::OnRequest,
             failures: FailureUse::DrawsItself,
             environment_keys: ENVIRONMENT_KEYS,

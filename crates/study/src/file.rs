@@ -244,6 +244,13 @@ fn read_goals(root: &Node, profile: &Profile) -> Result<Goals, InputError> {
             goals.expressions.push((expression.map_err(|error| place.locate(error))?, place.clone()));
         }
     }
+    if let Some(text) = &profile.requirement {
+        let own = Requirement::parse(text)?.of;
+        let mut stated = goals.require.iter().filter_map(|text| Requirement::parse(text).ok());
+        if !stated.any(|stated| stated.of.names().iter().any(|name| own.names().contains(name))) {
+            goals.require.push(text.clone());
+        }
+    }
     if let (true, Some((direction, expression))) = (goals.objectives.is_empty(), profile.objective.clone()) {
         goals.objectives.push(Objective { direction, expression });
     }

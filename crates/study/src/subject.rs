@@ -82,6 +82,8 @@ pub struct Profile {
     /// The measures of a run. Empty when only the runs can tell.
     pub measures: Vec<Measure>,
     pub objective: Option<(Direction, String)>,
+    /// What its own text requires. A requirement of the study on the same measure takes its place.
+    pub requirement: Option<String>,
     pub pace: Pace,
     pub timelines: Timelines,
     pub failures: FailureUse,

@@ -1,6 +1,7 @@
 //! `mendbench check` on an adaptation loop: the six analyses of Timed-SAS, with no query to write.
 
 mod cases;
+mod deadline;
 mod json;
 mod plots;
 mod report;
@@ -89,15 +90,20 @@ pub fn run(args: &Args) -> Result<Exit> {
     let investigate = |&position| investigate(cases.case(position)?, args, &settings, has_report);
     let findings = chosen.iter().map(investigate).collect::<Result<Vec<_>>>()?;
 
-    let (document, report) =
-        (json::document(args, &findings, &settings), report::build(&cases.name, &findings, args, &settings));
+    let deadline = deadline::judge(&cases.name, &findings, settings.alpha);
+    let document = json::document(args, &findings, deadline.as_ref(), &settings);
+    let report = report::build(&cases.name, &findings, deadline.as_ref(), args, &settings);
     if args.json { terminal::print_json(&document) } else { terminal::print_report(&report) }?;
     let checked: Vec<_> = findings.into_iter().flat_map(|findings| findings.checked).collect();
-    let gate = check::gate::of(&cases.name, &checked);
+    let mut gate = check::gate::of(&cases.name, &checked);
+    if let Some(deadline) = deadline {
+        gate.exit = deadline::combined(deadline.exit, gate.exit);
+        gate.is_stated = true;
+        gate.checks.extend(deadline.checks);
+    }
+    let exit = gate.exit;
     if args.pipeline.is_given() && !gate.is_stated {
-        terminal::warn(
-            "nothing here can fail the build; add a query with a threshold, or `run` a study with `require`",
-        );
+        terminal::warn("nothing here can fail the build; give the loop a `deadline`, or a query with a threshold");
     }
     args.pipeline.write(&report, || gate)?;
     match destination {
@@ -105,7 +111,7 @@ pub fn run(args: &Args) -> Result<Exit> {
         None if !args.json => terminal::tell("Add --out FOLDER for the plots, or --export FILE.xml for the automata."),
         None => {}
     }
-    Ok(check::exit(&checked))
+    Ok(exit)
 }
 
 /// Checks a loop file without running it, and gives its kind and a few words on it. `None` for any other file.

@@ -13,6 +13,7 @@ delays: { plan: { uniform: { min: 1, max: 3 } }, execute: 5, application: 2 }
 capacity: 10
 effect: -5
 deadline: 17
+deadline_share: 0
 ";
 
 fn with_loop(text: &str) -> Sandbox {
@@ -91,7 +92,7 @@ fn an_exported_loop_gives_the_same_answers() {
     sandbox.write("failures.csv", "time_s,downtime_s\n0,5\n20,9\n90,1\n150,1\n");
     for case in [&["suis", "--candidate", "initial"][..], &["suis", "--candidate", "2"], &["loop.yaml"]] {
         sandbox.run(&[&["check", "--export", "out/model.xml"], case].concat()).exits(0);
-        let direct = sandbox.json(&[&["check", "--runs", "500"], case].concat());
+        let direct = sandbox.run(&[&["check", "--json", "--runs", "500"], case].concat()).json();
         let exported = sandbox.json(&["check", "out/model.xml", "--runs", "500"]);
         assert_eq!(queries(&direct).len() + 2, queries(&exported).len(), "only the two `simulate`s are extra");
         for ours in queries(&direct) {
@@ -118,6 +119,39 @@ fn a_loop_file_needs_no_study_no_duration_and_no_query() {
         .run(&["check", "loop.yaml", "--set", "period=2", "--runs", "50"])
         .exits(0)
         .says(&["100% meet the deadline of 17", "Above: the strategy is triggered 100%"]);
+}
+
+#[test]
+fn a_deadline_decides_the_exit_code_of_check_and_run() {
+    // The adjusting time is uniform from 16 to 18.
+    for (deadline, share, runs, code) in [
+        ("15", "", "200", 1),
+        ("17", "", "200", 1),
+        ("19", "", "200", 0),
+        ("19", "", "10", 3),
+        ("17", "deadline_share: 25%", "200", 0),
+    ] {
+        let sandbox = with_loop(&LOOP.replace("17\ndeadline_share: 0", &format!("{deadline}\n{share}")));
+        sandbox.write("study.yaml", "subject: { loop: loop.yaml }\nduration: 100");
+        sandbox.run(&[&["check", "loop.yaml", "--runs", runs], &PIPELINE[..]].concat()).exits(code);
+        assert!(sandbox.read("ci/junit.xml").contains(&format!("The deadline of {deadline}")));
+        sandbox.run(&["run", "study.yaml", "--runs", runs]).exits(code).says(&["recovered_in_time"]);
+    }
+}
+
+#[test]
+fn a_deadline_needs_one_candidate_to_meet_it_and_yields_to_the_studys_own_requirement() {
+    let sandbox = with_loop(&LOOP.replace("deadline_share: 0", ""));
+    let exit = |command, rest: &str| {
+        sandbox.write("study.yaml", format!("subject: {{ loop: loop.yaml }}\nduration: 100\n{rest}"));
+        sandbox.run(&[command, "study.yaml", "--runs", "300"]).code.unwrap()
+    };
+    for command in ["check", "run"] {
+        assert_eq!(exit(command, "candidates: { period: [5, 2] }"), 0, "{command}");
+        assert_eq!(exit(command, "candidates: { period: [5, 9] }"), 1, "{command}");
+    }
+    assert_eq!(exit("run", "require: ['mean(recovered_in_time) >= 25%']"), 0);
+    assert_eq!(exit("run", "require: ['mean(adjustments) <= 9']"), 1);
 }
 
 #[test]
@@ -152,8 +186,14 @@ fn errors_point_at_the_yaml() {
         ("", "", &["--set", "perod=2"], "did you mean `period`?"),
         ("capacity: 10", "capacity: { initial: 10 }", &["--set", "capacity=50"], "${name}"),
         ("add: 2", "add: 1 / (cpu - 93)", &[], "in run 1 with seed"),
+        ("share: 0", "share: 100%", &[], "loop.yaml:11:"),
         ("", "", &["--candidate", "7"], "unknown candidate"),
-        ("deadline: 17", "environment: { model: grid5000 }", &["-q", "Pr[<=50](<> cpu < 0)"], "one failure trace"),
+        (
+            "deadline: 17\ndeadline_share: 0",
+            "environment: { model: grid5000 }",
+            &["-q", "Pr[<=50](<> cpu < 0)"],
+            "one failure trace",
+        ),
     ] {
         with_loop(&LOOP.replacen(from, to, 1)).run(&[&["check", "loop.yaml"], flags].concat()).exits(2).says(&[place]);
     }

@@ -20,10 +20,7 @@ pub fn of(name: &str, checked: &[Checked]) -> Gate {
             (_, Some(Verdict::Fails)) => Exit::Fails,
             (_, Some(Verdict::Holds) | None) => Exit::Holds,
         };
-        let (group, place) = match one.case.as_str() {
-            "" => (name.into(), String::new()),
-            case => (format!("{name}.{case}"), format!(" for {case}")),
-        };
+        let (group, place) = group_and_place(name, &one.case);
         let message = format!("`{}`{place}: {}", one.formula, text::sentences(one).join("; "));
         Some(Check { group, name: one.formula.clone(), verdict: exit.verdict(), message })
     };
@@ -34,6 +31,14 @@ pub fn of(name: &str, checked: &[Checked]) -> Gate {
         is_stated: checked.iter().any(|one| claim(one).is_some()),
         checks: checked.iter().filter_map(check).collect(),
         notes: Vec::new(),
+    }
+}
+
+/// The group of a test case, and the words that name its `case` of a study, if there are several.
+pub fn group_and_place(name: &str, case: &str) -> (String, String) {
+    match case {
+        "" => (name.into(), String::new()),
+        case => (format!("{name}.{case}"), format!(" for {case}")),
     }
 }
 

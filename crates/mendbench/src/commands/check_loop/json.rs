@@ -5,10 +5,10 @@ use mendbench_loops::analysis::{Analysis, Reached, STAGES};
 use mendbench_stats::interval::Moments;
 use serde_json::{Map, Value, json};
 
-use super::{Findings, cases::Case};
+use super::{Findings, cases::Case, deadline::Judged};
 use crate::commands::check::{self, Args};
 
-pub fn document(args: &Args, findings: &[Findings], settings: &Settings) -> Value {
+pub fn document(args: &Args, findings: &[Findings], deadline: Option<&Judged>, settings: &Settings) -> Value {
     let (mut queries, mut analyses) = (Vec::new(), Vec::new());
     for Findings { case, analysis, checked } in findings {
         let in_case = |mut entry: Value| {
@@ -22,6 +22,7 @@ pub fn document(args: &Args, findings: &[Findings], settings: &Settings) -> Valu
     }
     let mut document = check::json::document(args, &[]);
     (document["queries"], document["analyses"]) = (queries.into(), analyses.into());
+    document["deadline_verdict"] = json!(deadline.map(|judged| judged.exit.verdict()));
     document
 }
 

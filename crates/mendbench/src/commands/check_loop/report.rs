@@ -12,13 +12,16 @@ use mendbench_stats::{
 };
 use mendbench_study::Unit;
 
-use super::{Findings, cases::Case, plots};
-use crate::commands::check::{Args, html, text};
+use super::{Findings, cases::Case, deadline::Judged, plots};
+use crate::{
+    commands::check::{Args, html, text},
+    exit::Exit,
+};
 
 /// With more excursions than this in the mean run, the first does not tell the story.
 const SEVERAL_EXCURSIONS: f64 = 1.1;
 
-pub fn build(name: &str, findings: &[Findings], args: &Args, settings: &Settings) -> Report {
+pub fn build(name: &str, findings: &[Findings], deadline: Option<&Judged>, args: &Args, settings: &Settings) -> Report {
     let analysed = || findings.iter().filter_map(|it| Some((&it.case, it.analysis.as_ref()?)));
     let mut lead: Vec<_> = analysed().map(|(case, found)| titled(&case.title, &verdict(case, found))).collect();
     let mut footer = String::new();
@@ -30,8 +33,14 @@ pub fn build(name: &str, findings: &[Findings], args: &Args, settings: &Settings
         }
     }
     let some_never_recover = analysed().any(|(_, found)| found.adjusted.time.count() < found.adjusted.out_of);
-    let mut report = Report::new(name, lead.join(" "), if some_never_recover { Tone::Unsure } else { Tone::Neutral })
-        .footer(footer + &html::provenance(args));
+    lead.extend(deadline.iter().flat_map(|judged| &judged.checks).map(|check| check.message.clone()));
+    let tone = match deadline.map(|judged| judged.exit) {
+        Some(Exit::Fails) => Tone::Bad,
+        Some(Exit::NoVerdict) => Tone::Unsure,
+        _ if some_never_recover => Tone::Unsure,
+        _ => Tone::Neutral,
+    };
+    let mut report = Report::new(name, lead.join(" "), tone).footer(footer + &html::provenance(args));
     for (number, Findings { case, analysis, checked }) in (1..).zip(findings) {
         if let Some(analysis) = analysis {
             let spec = &case.model.spec;
