@@ -7,7 +7,7 @@ use kube::{
     core::Selector,
 };
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{Change, Cluster, Error, ErrorKind, Result, change::Step, cluster::uncontended, error::found};
 
@@ -25,21 +25,37 @@ impl Cluster {
         Ok(replicas_of(&self.read_scale(namespace, name).await?))
     }
 
-    /// With no undo.
+    /// With no undo. It needs the right to patch the deployment's scale, or, as Chaos Toolkit does, the deployment.
     pub async fn scale(&self, namespace: &str, name: &str, replicas: i32) -> Result<()> {
-        self.write_scale(namespace, name, replicas, None).await
+        match self.write_scale(namespace, name, replicas, None).await {
+            Err(error) if error.kind == ErrorKind::Forbidden => {
+                let action = format!("scale deployment {namespace}/{name} to {replicas}");
+                self.patch_deployment(&action, namespace, name, json!({ "spec": { "replicas": replicas } })).await
+            }
+            scaled => scaled,
+        }
     }
 
     /// Replaces the pods by the deployment's own strategy, as `kubectl rollout restart` does. It does not wait.
     pub async fn rollout_restart(&self, namespace: &str, name: &str) -> Result<()> {
         let action = format!("restart deployment {namespace}/{name}");
-        if self.get::<Deployment>(namespace, name).await?.spec.and_then(|spec| spec.paused) == Some(true) {
+        let is_paused = match self.get::<Deployment>(namespace, name).await {
+            // The restart itself needs only the right to patch.
+            Err(error) if error.kind == ErrorKind::Forbidden => false,
+            deployment => deployment?.spec.and_then(|spec| spec.paused) == Some(true),
+        };
+        if is_paused {
             return Err(Error::new(ErrorKind::Rejected, format!("cannot {action}: its rollouts are paused")));
         }
         let annotations = json!({ "kubectl.kubernetes.io/restartedAt": jiff::Timestamp::now().to_string() });
-        let patch = Patch::Merge(json!({ "spec": { "template": { "metadata": { "annotations": annotations } } } }));
-        let (api, parameters) = (self.api::<Deployment>(namespace), PatchParams::default());
-        self.call(&action, || api.patch(name, &parameters, &patch)).await.map(drop)
+        let patch = json!({ "spec": { "template": { "metadata": { "annotations": annotations } } } });
+        self.patch_deployment(&action, namespace, name, patch).await
+    }
+
+    async fn patch_deployment(&self, action: &str, namespace: &str, name: &str, patch: Value) -> Result<()> {
+        let api = self.api::<Deployment>(namespace);
+        let (parameters, patch) = (PatchParams::default(), Patch::Merge(patch));
+        self.call(action, || api.patch(name, &parameters, &patch)).await.map(drop)
     }
 
     /// Its own pods, including those that are being deleted.

@@ -109,3 +109,20 @@ pub async fn refusals_and_empty_matches_are_errors(plane: &ControlPlane) {
     let error = cluster.plan_create("meek", &policy).await.err().unwrap();
     assert!(error.message.starts_with("cannot delete, and so will not create, NetworkPolicy meek/wall"), "{error}");
 }
+
+pub async fn the_right_to_patch_is_enough_to_scale_and_restart(plane: &ControlPlane) {
+    plane.namespace("patch");
+    for words in [
+        "create role patcher --verb=patch --resource=deployments",
+        "create rolebinding patcher --role=patcher --serviceaccount=patch:default",
+    ] {
+        plane.kubectl(&[vec!["-n", "patch"], words.split(' ').collect()].concat());
+    }
+    plane.deploy("patch", "web", 1, &[]);
+    let patcher = crate::connect(&plane.kubeconfig_for("patch", "default")).await;
+    patcher.scale("patch", "web", 2).await.unwrap();
+    patcher.rollout_restart("patch", "web").await.unwrap();
+    let spec = &plane.get(&["-n", "patch", "deployment", "web"])["spec"];
+    assert_eq!(spec["replicas"], 2);
+    assert!(spec["template"]["metadata"]["annotations"]["kubectl.kubernetes.io/restartedAt"].is_string());
+}

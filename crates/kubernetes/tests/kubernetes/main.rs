@@ -23,5 +23,6 @@ async fn changes_and_watches_work_on_a_real_control_plane() {
     changes::only_the_object_that_was_created_is_deleted(&plane, &cluster).await;
     changes::a_drain_keeps_budgets_and_loses_nothing(&plane, &cluster).await;
     changes::refusals_and_empty_matches_are_errors(&plane).await;
+    changes::the_right_to_patch_is_enough_to_scale_and_restart(&plane).await;
     watches::a_mirror_and_an_undo_outlive_a_restart(&plane, &cluster).await;
 }
