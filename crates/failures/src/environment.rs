@@ -23,7 +23,7 @@ pub const SOURCE_KEYS: &[&str] = &[
     "map", "class_map", "names", "within_group", "scale", "speedup", "spectrum", "with_replay", "repeat", "start",
     // From here on, the keys of `LogOptions`.
     "time", "end", "downtime", "component", "class", "unit", "downtime_unit",
-    "where", "event", "pair", "since", "until", "dedupe", "expand_counts", "skip_bad_rows",
+    "where", "event", "pair", "since", "until", "dedupe", "count", "counter", "expand_counts", "skip_bad_rows",
     "window", "family", "block",
     "date_order", "zone", "year", "decimal", "separator", "header", "records",
 ];

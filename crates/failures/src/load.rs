@@ -1,7 +1,15 @@
 //! Load over time: a constant rate, a table of levels or counts, or a log with one row for each request.
 
+mod clock_change;
+mod dialect;
 mod formatted;
+mod labels;
+mod layout;
+mod meaning;
 mod reader;
+mod requests;
+mod rows;
+mod series;
 #[cfg(test)]
 mod tests;
 
@@ -15,9 +23,11 @@ use mendbench_stats::quantity::{format_number, format_seconds, unit_seconds};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::Conditions;
 use crate::environment::as_keys;
-use crate::table::DecimalMark;
+use crate::log::columns::Columns;
 use crate::table::time::DateOrder;
+use crate::table::{DecimalMark, Format, Table};
 
 /// The most changes of load in one run.
 pub const MAX_STEPS: usize = 200_000;
@@ -42,6 +52,14 @@ pub struct LoadSpec {
     per_request: bool,
     /// Requests are counted in windows of this length.
     window: Option<Seconds>,
+    /// The column that tells several series apart, such as one for each pod. They are added up. `A+B` joins two.
+    series: Option<String>,
+    /// Keeps only rows with one of these values, or with `!=` none of them.
+    #[serde(rename = "where", deserialize_with = "Conditions::texts")]
+    #[schemars(with = "Conditions")]
+    conditions: Vec<String>,
+    /// Leaves out, and counts, rows that cannot be read.
+    skip_bad_rows: bool,
     /// Multiplies the load.
     scale: Option<f64>,
     /// Plays the file this many times faster, at the same levels.
@@ -54,7 +72,7 @@ pub struct LoadSpec {
     zone: Option<String>,
     year: Option<i16>,
     decimal: Option<DecimalMark>,
-    separator: Option<char>,
+    separator: Option<String>,
     header: Option<bool>,
     records: Option<String>,
 }
@@ -88,6 +106,15 @@ impl Loads {
     pub fn opened(&self) -> Vec<Arc<Load>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner).values().cloned().collect()
     }
+}
+
+/// Whether a table's format or its columns say that it is a load. Any log can be played as single requests.
+pub fn looks_like_a_load(table: &Table) -> bool {
+    let columns = Columns::new(table);
+    let has_ends = columns.likeliest_starts().iter().any(|&start| !columns.likeliest_ends(start, false).is_empty());
+    let names_a_load =
+        columns.iter().any(|column| meaning::by_name(column.index, columns.name(column.index)).is_some());
+    table.format != Format::Any || dialect::Dialect::of(table).is_some() || (names_a_load && !has_ends)
 }
 
 /// Such as `6000/min`, which would otherwise be looked for as a file.
@@ -126,6 +153,11 @@ impl Load {
         };
         load.steps.iter_mut().for_each(|(at, level)| (*at, *level) = (*at / speedup, *level * scale));
         Ok(Load { length: load.length / speedup, ..load })
+    }
+
+    /// Reads a file that needs no keys.
+    pub fn read(path: &Path) -> Result<Load, InputError> {
+        reader::read(path, &LoadSpec::default())
     }
 
     pub fn constant(level: f64) -> Load {

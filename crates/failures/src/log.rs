@@ -2,19 +2,21 @@
 
 mod cleaning;
 pub(crate) mod columns;
+mod counts;
 mod dialect;
 mod downtimes;
 mod ending;
 mod events;
-mod filter;
 mod folder;
+mod incidents;
 mod layout;
 mod maintenance;
+mod named_zone;
 mod options;
 mod pairing;
+mod polls;
 mod reader;
 mod states;
-mod tally;
 pub(crate) mod times;
 mod trace_file;
 
@@ -22,6 +24,7 @@ use std::path::{Path, PathBuf};
 
 use jiff::tz::TimeZone;
 use mendbench_files::InputError;
+use mendbench_stats::quantity::{counted, format_seconds};
 
 use crate::Failure;
 use crate::names::{NameColumns, NameUse};
@@ -74,6 +77,16 @@ impl Log {
     pub fn from_table(table: Table, options: &LogOptions) -> Result<Self, InputError> {
         let path = table.path().to_owned();
         reader::read(table, options).map_err(|error| error.in_file(path))
+    }
+
+    /// One line on what was taken from the file, so that a misread shows.
+    pub fn describe(&self) -> String {
+        let failures = counted(self.failure_count(), "failure");
+        format!("{failures} in {}, from {}", format_seconds(self.span()), self.reading)
+    }
+
+    pub fn notes(&self) -> &[String] {
+        &self.notes
     }
 
     pub fn failure_count(&self) -> usize {

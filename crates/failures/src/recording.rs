@@ -37,6 +37,7 @@ pub(crate) fn replay_file(path: &Path, options: &LogOptions, playback: Playback)
     let log = Log::from_table(table, options)?;
     let source = replay(log.failures(options.window(), log.origin), &name, playback);
     Ok(TraceSource {
+        description: format!("a replay of {name} ({})", log.describe()),
         notes: log.notes.iter().cloned().chain(log.notes_on_downtimes()).collect(),
         components: Names::new(log.components),
         classes: Names::new(log.classes),

@@ -1,7 +1,7 @@
 //! Reads a table as people keep one, without knowing what its rows mean.
 //!
-//! Delimited text, JSON, JSON Lines and xlsx are told apart by their content, and may be packed
-//! with gzip, xz or zip. Titles above the header and empty rows are passed over. Rows are streamed;
+//! Delimited text, JSON, JSON Lines, Parquet, xlsx and servers' logs are told apart by their content, and may be
+//! packed with gzip, zstd, xz or zip. Titles above the header and empty rows are passed over. Rows are streamed;
 //! the first ones are kept as a sample, from which callers can tell what each column holds.
 //!
 //! ```
@@ -16,11 +16,15 @@
 //! # Ok::<(), mendbench_files::InputError>(())
 //! ```
 
+mod condition;
 mod delimited;
 mod header;
 mod json;
 mod lines;
 mod number;
+mod parquet;
+mod selection;
+mod server_log;
 mod spreadsheet;
 pub mod time;
 mod unpack;
@@ -28,6 +32,7 @@ mod words;
 
 use std::cell::OnceCell;
 use std::fs::File;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
@@ -35,8 +40,10 @@ use csv::StringRecord;
 use mendbench_files::{InputError, listed, nearest};
 use mendbench_stats::quantity::counted;
 
+pub(crate) use condition::{Condition, Wanted};
 pub use number::{DecimalMark, NumberError, Numbers, is_missing};
-pub use words::{folded, has_word, truth, words};
+pub(crate) use selection::{BadRow, Selection};
+pub use words::{folded, has_word, names_a_total, truth, words};
 
 /// The most rows in one table.
 pub const MAX_ROWS: u64 = 20_000_000;
@@ -75,11 +82,22 @@ pub(crate) fn parse_separator(text: &str) -> Result<char, InputError> {
     }
 }
 
+/// What a file's format says about its rows, beyond their columns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Format {
+    Any,
+    /// Each row is a request that a server or a load tester logged.
+    Requests,
+    /// The columns are the time, the value and then the labels.
+    Prometheus,
+}
+
 /// An open table: its columns, a sample of its rows, and the rest still to be read.
 pub struct Table {
     path: PathBuf,
     columns: Vec<String>,
     has_header: bool,
+    pub(crate) format: Format,
     decimal: Option<DecimalMark>,
     /// The decimal mark that the columns of numbers agree on.
     shown_mark: OnceCell<Option<DecimalMark>>,
@@ -110,11 +128,12 @@ impl Table {
         if start.columns.len() > MAX_COLUMNS {
             return Err(too_many_columns().in_file(&path));
         }
-        let Start { columns, has_header, separator, sample, rest } = start;
+        let Start { columns, has_header, separator, format, sample, rest } = start;
         Ok(Self {
             path,
             columns,
             has_header,
+            format,
             decimal: options.decimal,
             shown_mark: OnceCell::new(),
             separator,
@@ -263,6 +282,13 @@ impl Row {
         self.cells.iter().map(str::trim)
     }
 
+    /// A hash of these cells that is the same for every spelling of them. Absent if all are empty.
+    pub(crate) fn hash(&self, columns: &[usize]) -> Option<u64> {
+        let mut hasher = DefaultHasher::new();
+        columns.iter().for_each(|&column| folded(self.get(column)).hash(&mut hasher));
+        columns.iter().any(|&column| !is_missing(self.get(column))).then(|| hasher.finish())
+    }
+
     /// All cells run together, for a quick search.
     pub fn text(&self) -> &str {
         self.cells.as_slice()
@@ -270,6 +296,13 @@ impl Row {
 
     pub fn fault(&self) -> Option<&Fault> {
         self.fault.as_ref()
+    }
+
+    /// Empties the row, to be filled as that of another line.
+    fn restart(&mut self, line: usize) {
+        self.line = line;
+        self.cells.clear();
+        self.fault = None;
     }
 
     fn is_blank(&self) -> bool {
@@ -306,8 +339,20 @@ struct Start {
     columns: Vec<String>,
     has_header: bool,
     separator: Option<char>,
+    format: Format,
     sample: Vec<Row>,
     rest: Box<dyn RowSource>,
+}
+
+impl Start {
+    /// For a format that names its columns apart from its rows.
+    fn named(columns: Vec<String>, mut source: impl RowSource + 'static) -> Result<Start, InputError> {
+        if columns.len() > MAX_COLUMNS {
+            return Err(too_many_columns());
+        }
+        let sample = source.read_sample()?;
+        Ok(Start { columns, has_header: true, separator: None, format: Format::Any, sample, rest: Box::new(source) })
+    }
 }
 
 fn unreadable(error: impl std::fmt::Display) -> InputError {

@@ -2,7 +2,7 @@
 
 use mendbench_stats::quantity::unit_seconds;
 
-use crate::table::{NumberError, Numbers, Table, is_missing};
+use crate::table::{NumberError, Numbers, Table};
 
 const SCALES: [(&str, f64); 4] = [("Mil", 1e6), ("M", 1e6), ("K", 1e3), ("k", 1e3)];
 const COUNTED: [&str; 5] = ["requests", "reqs", "req", "ops", "c"];
@@ -25,14 +25,18 @@ pub(super) enum CellError {
 
 impl Formatted {
     pub fn of(table: &Table, column: usize) -> Formatted {
-        let per = filled(table, column).next().and_then(|cell| without_unit(cell).1);
+        let per = table.filled(column).next().and_then(|cell| without_unit(cell).1);
         Formatted { numbers: table.numbers(column), per }
+    }
+
+    pub fn of_counts(self) -> Formatted {
+        Formatted { numbers: self.numbers.of_counts(), ..self }
     }
 
     /// Whether the column starts with such a value, or with a plain number.
     pub fn is_in(table: &Table, column: usize) -> bool {
         let format = Formatted::of(table, column);
-        let first = filled(table, column).next().map(|cell| format.parse(cell));
+        let first = table.filled(column).next().map(|cell| format.parse(cell));
         matches!(first, Some(Ok(_) | Err(CellError::Number(NumberError::Ambiguous))))
     }
 
@@ -44,10 +48,6 @@ impl Formatted {
         // Zero is the same in any unit.
         if per == self.per || value == 0.0 { Ok(value) } else { Err(CellError::OtherUnit) }
     }
-}
-
-fn filled(table: &Table, column: usize) -> impl Iterator<Item = &str> {
-    table.sample().iter().map(move |row| row.get(column)).filter(|cell| !is_missing(cell))
 }
 
 fn without_unit(cell: &str) -> (&str, Option<f64>) {

@@ -1,5 +1,7 @@
 use super::*;
 
+mod exports;
+
 fn open(table: &str, keys: &str) -> Result<Load, InputError> {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("load.csv"), table).unwrap();
@@ -22,7 +24,14 @@ fn one_load_reads_the_same_however_it_is_kept() {
         ("Time;Requests/min\n0;0,12 K\n60;30\n120;60\n", ""),
         ("Time,all,errors\n0,120 ops/m,0 ops/m\n60,30 ops/m,1 ops/m\n120,60 ops/m,0 ops/m\n", "value: all"),
         ("time,rate,errors\n0,2,0 req/s\n60,0.5,9 req/s\n120,1,0 req/s\n", ""),
+        ("time,requests\n0,\"1,200\"\n60,300\n120,600\nTotal,\"2,100\"\n", "scale: 0.1"),
         ("time,rpm\n0,120\n60,30\n120,60\n", ""),
+        ("time,rpm,load\n0,120,1\n60,30,1\n120,60,1\n", "value: rpm"),
+        ("Time,sum(rate(http_requests_total[1m]) * 60)\n0,120\n60,30\n120,60\n", ""),
+        ("Time,sum(increase(http_requests_total[5m])) by (job)\n0,600\n60,150\n120,300\n", ""),
+        ("time,cpu_utilization,throughput\n0,80,2\n60,20,0.5\n120,40,1\n", ""),
+        ("time,phase,rate\n0,warm,2\n60,main,0.5\n120,main,1\n", ""),
+        ("time,kind,rate\n0,a,1\n0,b,1\n60,a,0.5\n120,a,0.5\n120,b,0.5\n60,b,0\n", "series: kind"),
         ("time,total\n0,500\n60,620\n120,30\n180,90\n", "counter: total"),
         ("time,users,errors\n0,4,0\n600,1,0\n1200,2,0\n", "value: users, scale: 0.5, speedup: 10"),
     ] {
@@ -54,7 +63,13 @@ fn what_is_unclear_or_wrong_is_named() {
         ("time,rate,load\n0,1,1\n10,2,2\n", "", "`value: NAME`"),
         ("time,rate\n0,1\n10,-2\n", "", "load.csv:3: the load `-2` is negative"),
         ("time,rate\n0,1\n0,2\n10,2\n", "", "the time of line 2"),
-        ("time,pod,rate\n0,a,1\n0,b,1\n10,a,2\n10,b,2\n", "", "add the series up"),
+        ("time,kind,rate\n0,a,1\n0,b,1\n10,a,2\n10,b,2\n", "", "`series: kind`"),
+        ("time,pod,metric,value\n0,a,cpu,1\n0,a,rps,1\n10,a,cpu,2\n10,a,rps,2\n", "", "`where: metric=VALUE`"),
+        ("time,pod,x\n0,a,1\n0,b,1\n10,a,2\n10,b,2\n20,a,2\n20,b,2\n", "", "`value: NAME`"),
+        ("time,cpu_utilization,users\n0,1,1\n10,2,2\n", "", "`value: NAME`"),
+        ("Time,sum(rate(http_requests_total[1m])) / 4\n0,2\n60,0.5\n", "", "`value: NAME`"),
+        ("time;requests\n0;12.000\n60;90.000\n", "", "`decimal: comma`"),
+        ("time,path\n0,/\n1.5,/\n", "where: path=/cart", "No row has `/cart`"),
         ("time,requests\n0,100.37\n60,99.2\n", "", "`value: requests`"),
         ("time,requests_total\n0,0\n60,50\n120,90\n180,160\n", "", "`counter: requests_total`"),
         ("time,hits\n0,9000\n60,9050\n120,9090\n180,9160\n", "", "`counter: hits`"),
@@ -66,6 +81,7 @@ fn what_is_unclear_or_wrong_is_named() {
         ("time\n0\n60\n120\n180\n", "", "only times"),
         ("time,rate\n0,\n60,\n120,\n180,\n", "", "only times"),
         ("Time,sum(rate(errors[1m]))/sum(rate(requests[1m]))\n0,2\n60,0.5\n", "", "`value: NAME`"),
+        ("timeStamp,elapsed,label\n1.71559E+12,4,a\n1.71560E+12,4,a\n", "", "rounded to six digits"),
         ("", "", "no rows"),
         ("time,rate\n", "", "no rows"),
         ("time,count\n0,1\n10,\n20,1\n", "", "load.csv:3: this row has no count"),

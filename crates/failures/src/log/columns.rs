@@ -8,10 +8,13 @@ use std::collections::HashSet;
 use mendbench_files::InputError;
 use mendbench_stats::quantity::unit_seconds;
 
-use crate::table::{NumberError, Table, is_missing, words};
+use crate::table::{NumberError, Table, words};
 pub(crate) use content::{Content, EPOCH_RANGE};
 use content::{content, epoch_unit};
-use vocabulary::{CLASS_NAMES, COMPONENT_NAMES, END, LATE_END, LENGTH, NEUTRAL, OUTAGE, RECORDED, SPELL, START, TIME};
+use vocabulary::{
+    CLASS_NAMES, COMPONENT_NAMES, END, HANDLING, INTENDED, JOINED, LATE_END, LATER, LENGTH, NEUTRAL, NOTICING, OUTAGE,
+    RECORDED, SIGHTING, SPELL, START, TIME,
+};
 
 /// More different values than this are descriptions, not classes.
 const MAX_GUESSED_CLASSES: usize = 100;
@@ -33,9 +36,8 @@ pub(crate) struct Column {
 impl Column {
     fn new(table: &Table, index: usize) -> Self {
         let name = &table.columns()[index];
-        let cells: Vec<&str> =
-            table.sample().iter().map(|row| row.get(index)).filter(|cell| !is_missing(cell)).collect();
-        let words = words(name);
+        let cells: Vec<&str> = table.filled(index).collect();
+        let words: Vec<String> = words(name).into_iter().flat_map(taken_apart).collect();
         let numbers = table.numbers(index);
         let content = content(&cells, |cell| numbers.parse(cell) != Err(NumberError::NotANumber));
         let values = || cells.iter().filter_map(|cell| numbers.parse(cell).ok());
@@ -77,7 +79,8 @@ impl Column {
         let spelled_out = ["downtime", "repairtime", "timeto", "recoverytime", "resolutiontime"];
         let named = self.has(LENGTH) || spelled_out.iter().any(|name| self.words.concat().starts_with(name));
         let bound = self.has(&["start", "end", "begin"]);
-        named && !bound && self.could_be_times() && !self.is_dated()
+        let is_of_a_step = self.has(HANDLING) || self.has(NOTICING) || self.has(INTENDED);
+        named && !bound && !is_of_a_step && self.could_be_times() && !self.is_dated()
     }
 
     /// Whether the name or the values give a unit of time. A column called `hour` is part of a date.
@@ -101,7 +104,12 @@ impl Column {
         if !self.could_be_times() || self.has(END) || self.is_length() {
             return None;
         }
+        let is_first_of_other = self.has(&["first"])
+            && self.words_besides(START).count() + 1 == self.words.len()
+            && !self.has_only(&[START, TIME, OUTAGE, NEUTRAL, SIGHTING, RECORDED]);
         let by_name = match () {
+            () if self.has(HANDLING) || self.has(INTENDED) || self.has(LATER) => 5,
+            () if is_first_of_other => 4,
             () if self.has(START) && self.has(OUTAGE) => 0,
             () if self.has(START) => 1,
             () if self.has_only(&[TIME, OUTAGE, NEUTRAL]) && (self.has(TIME) || !is_plain) => 2,
@@ -112,11 +120,11 @@ impl Column {
         let about_time = self.has_only(&[START, TIME, OUTAGE, NEUTRAL])
             && (self.has(TIME) || self.unit.is_some() || self.has(&["start", "started", "begin"]));
         let unnamed_epoch =
-            self.epoch_unit.is_some() && by_name == 4 && !self.has(TIME) && self.leaf.parse::<u32>().is_err();
+            self.epoch_unit.is_some() && by_name >= 4 && !self.has(TIME) && self.leaf.parse::<u32>().is_err();
         if (is_plain && !about_time) || unnamed_epoch {
             return None;
         }
-        let is_guess = by_name == 4;
+        let is_guess = by_name >= 4;
         Some((self.mostly_empty, is_guess, is_plain, by_name, self.content == Content::Days, self.depth))
     }
 
@@ -128,7 +136,8 @@ impl Column {
             content => content == start.content && self.has_only(&[END, TIME, OUTAGE, NEUTRAL]),
         };
         let is_partner = self.words.iter().filter(|word| !END.contains(&word.as_str())).eq(start.words_besides(START));
-        (alike && self.has(END) && !self.is_length() && self.index != start.index)
+        let is_other_time = [INTENDED, HANDLING].iter().any(|words| self.has(words) && !start.has(words));
+        (alike && self.has(END) && !is_other_time && !self.is_length() && self.index != start.index)
             .then(|| (self.content == Content::Clocks, self.has(LATE_END), !is_partner, self.depth))
     }
 
@@ -250,6 +259,16 @@ impl<'a> Columns<'a> {
         };
         self.best(rank).first().copied()
     }
+}
+
+/// `resolutiondate` and `starttime` are two words each, and `downtime` is one.
+fn taken_apart(word: String) -> Vec<String> {
+    let is_known = |stem: &str| {
+        !["down", "up", "to"].contains(&stem) && [START, END, RECORDED, INTENDED].iter().any(|it| it.contains(&stem))
+    };
+    let split =
+        |ending: &&str| Some(vec![word.strip_suffix(ending).filter(|stem| is_known(stem))?.into(), (*ending).into()]);
+    JOINED.iter().find_map(split).unwrap_or_else(|| vec![word])
 }
 
 fn stated_unit(word: &str) -> Option<f64> {

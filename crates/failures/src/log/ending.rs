@@ -16,6 +16,8 @@ pub(super) enum Ending {
     End(TimeField),
     Downtime(TimeField),
     Events(EventColumn),
+    /// Each row is a change of a ticket, and this column has its new state.
+    States(usize),
 }
 
 /// What the user states, or else a guess. A column that could have served and does not gets a note.

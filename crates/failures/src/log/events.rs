@@ -1,14 +1,13 @@
 //! Logs in which a failure's start and its end are rows of their own.
 
 use std::collections::HashSet;
-use std::hash::{DefaultHasher, Hasher};
 
 use mendbench_files::InputError;
 
 use super::columns::{Columns, Content};
-use super::filter::{Condition, Wanted};
-use super::states::{truth_of_an_end, usual_meaning};
-use crate::table::{Row, Table, folded, truth, words};
+use super::states::{is_former, says_it_works, truth_of_an_end, usual_meaning};
+use crate::table::time::Micros;
+use crate::table::{Condition, Row, Table, Wanted, has_word, truth, words};
 
 const ID_WORDS: &[&str] = &["id", "key", "fingerprint", "incident", "ticket", "alert", "number"];
 
@@ -17,6 +16,8 @@ pub(super) struct EventColumn {
     pub column: usize,
     /// Whether the user named it.
     pub stated: bool,
+    /// Whether the rows are checks, in which a state is repeated until it changes.
+    pub is_polled: bool,
     /// The columns whose values an end shares with its start.
     pub key: Vec<usize>,
     /// The columns that tell apart two failures open under one key.
@@ -54,6 +55,7 @@ impl EventColumn {
         Ok(Self {
             column: columns.table.column(name)?,
             stated: true,
+            is_polled: false,
             key: Vec::new(),
             detail: Vec::new(),
             values: values.transpose()?.unwrap_or(Values::UsualWords),
@@ -64,14 +66,51 @@ impl EventColumn {
         let truths = |column| Some((column, Values::Truths { end: truth_of_an_end(columns, column)? }));
         let worded = Self::worded(columns).map(|column| (column, Values::UsualWords));
         let (column, values) = worded.or_else(|| columns.iter().find_map(|column| truths(column.index)))?;
-        Some(Self { column, stated: false, key: Vec::new(), detail: Vec::new(), values })
+        Some(Self::guessed(column, values))
+    }
+
+    /// The result of checks that are known to be polled, where nearly all may have passed.
+    pub(super) fn of_checks(columns: &Columns<'_>) -> Option<Self> {
+        let table = columns.table;
+        // Uptime Kuma's heartbeats, in which 2 is pending and 3 is maintenance.
+        if let (Some(status), Some(_)) = (table.find("status"), table.find("monitor_id").and(table.find("msg"))) {
+            return Some(Self::guessed(status, Values::Truths { end: true }));
+        }
+        let mut current = columns.iter().map(|column| column.index).filter(|&column| !is_former(columns.name(column)));
+        current.find_map(|column| {
+            let has_both = |meaning: fn(&str) -> Option<bool>| {
+                let meanings: Vec<_> = table.filled(column).map(meaning).collect();
+                let count = |wanted| meanings.iter().filter(|meaning| **meaning == wanted).count();
+                count(Some(false)) > 0 && count(Some(true)) > 0 && count(None) <= count(Some(false))
+            };
+            let is_success = has_word(columns.name(column), &["success", "successful", "passed"]) && has_both(truth);
+            if let Some(end) = truth_of_an_end(columns, column).or(is_success.then_some(true)) {
+                return Some(Self::guessed(column, Values::Truths { end }));
+            }
+            let are_tickets = table.filled(column).any(|cell| has_word(cell, &["open", "closed"]));
+            (has_both(usual_meaning) && !are_tickets).then(|| Self::guessed(column, Values::UsualWords))
+        })
+    }
+
+    /// Whether most rows say that something works, which no list of failures does.
+    pub(super) fn mostly_passes(&self, rows: &[(&Row, Micros)]) -> bool {
+        let is_truth = matches!(self.values, Values::Truths { .. });
+        let passes = |row: &Row| self.is_end(row) == Some(true) && (is_truth || says_it_works(row.get(self.column)));
+        2 * rows.iter().filter(|(row, _)| passes(row)).count() > rows.len()
+    }
+
+    fn guessed(column: usize, values: Values) -> Self {
+        Self { column, stated: false, is_polled: false, key: Vec::new(), detail: Vec::new(), values }
     }
 
     /// A column of words like `down` and `up` in about equal numbers. In a list of tickets, which
     /// has one row for each, nearly all are `closed`.
     fn worded(columns: &Columns<'_>) -> Option<usize> {
         let sample = columns.table.sample();
-        let column = columns.iter().filter(|column| column.content == Content::Text).find(|column| {
+        let mut texts: Vec<_> = columns.iter().filter(|column| column.content == Content::Text).collect();
+        texts.retain(|column| !is_former(columns.name(column.index)));
+        texts.sort_by_key(|column| has_word(columns.name(column.index), &["last"]));
+        let column = texts.into_iter().find(|column| {
             let cells = || sample.iter().map(|row| row.get(column.index));
             let is_prose = cells().collect::<HashSet<_>>().len() > 12;
             let count = |is_end| cells().filter(|cell| usual_meaning(cell) == Some(is_end)).count();
@@ -120,7 +159,9 @@ impl EventColumn {
         let cell = row.get(self.column);
         match &self.values {
             Values::Stated { start, .. } if start.matches(cell) => Some(false),
-            Values::Stated { end, .. } => end.matches(cell).then_some(true),
+            Values::Stated { end, .. } if end.matches(cell) => Some(true),
+            Values::Stated { start, .. } if start.is_any_other() => Some(false),
+            Values::Stated { end, .. } => end.is_any_other().then_some(true),
             Values::Truths { end } => truth(cell).map(|truth| truth == *end),
             Values::UsualWords => usual_meaning(cell),
         }
@@ -128,14 +169,7 @@ impl EventColumn {
 
     /// Absent for a row that is neither a start nor an end.
     pub(super) fn read(&self, row: &Row) -> Option<Event> {
-        let hash = |columns: &[usize]| {
-            let mut hasher = DefaultHasher::new();
-            for &column in columns {
-                hasher.write(folded(row.get(column)).as_bytes());
-                hasher.write_u8(0xff);
-            }
-            hasher.finish()
-        };
+        let hash = |columns: &[usize]| row.hash(columns).unwrap_or(0);
         Some(Event { is_end: self.is_end(row)?, key: hash(&self.key), detail: hash(&self.detail) })
     }
 }

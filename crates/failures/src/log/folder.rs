@@ -8,7 +8,8 @@ use mendbench_stats::quantity::counted;
 
 use super::{Log, LogOptions};
 
-const ENDINGS: [&str; 10] = ["csv", "tsv", "tab", "json", "jsonl", "ndjson", "xlsx", "gz", "xz", "zip"];
+const ENDINGS: [&str; 12] =
+    ["csv", "tsv", "tab", "json", "jsonl", "ndjson", "xlsx", "parquet", "gz", "zst", "xz", "zip"];
 /// More files than this are not one log in several formats.
 const MOST_COPIES: usize = 4;
 

@@ -55,7 +55,7 @@ pub struct LogOptions {
     /// Starts and ends are rows of their own, told apart by these values; or `none`
     #[arg(long, value_name = "COLUMN=START,END", help_heading = ROWS)]
     pub event: Option<String>,
-    /// The column that ties an end to its start. Default: an incident's id, or the component
+    /// The column that ties the rows of one incident together, or `none`. Default: its id, or the component
     #[arg(long, value_name = "COLUMN", help_heading = ROWS)]
     #[schemars(with = "Option<Scalar>")]
     pub pair: Option<String>,
@@ -70,6 +70,14 @@ pub struct LogOptions {
     /// Merge reports of one component and class that come this close, or while it is still down
     #[arg(long, value_name = "DURATION", allow_hyphen_values = true, help_heading = ROWS)]
     pub dedupe: Option<Seconds>,
+    /// The column that counts the failures until the next row, or `none`
+    #[arg(long, value_name = "COLUMN", help_heading = ROWS)]
+    #[schemars(with = "Option<Scalar>")]
+    pub count: Option<String>,
+    /// The column that counts all failures so far, as a pod's restarts do
+    #[arg(long, value_name = "COLUMN", conflicts_with = "count", help_heading = ROWS)]
+    #[schemars(with = "Option<Scalar>")]
+    pub counter: Option<String>,
     /// Count every repeat that a Kubernetes event has folded into its `count`
     #[arg(long, help_heading = ROWS)]
     pub expand_counts: bool,
@@ -157,7 +165,7 @@ pub enum Conditions {
 }
 
 impl Conditions {
-    fn texts<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    pub(crate) fn texts<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
         let joined = |values: &[Scalar]| values.iter().map(Scalar::to_string).collect::<Vec<_>>().join(",");
         Ok(match Self::deserialize(deserializer)? {
             Self::One(text) => vec![text],

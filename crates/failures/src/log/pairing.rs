@@ -5,19 +5,24 @@ use std::collections::{HashMap, VecDeque};
 use mendbench_files::InputError;
 use mendbench_stats::quantity::counted;
 
+use super::Entry;
 use super::events::{Event, EventColumn};
-use super::{Entry, LogOptions};
 use crate::table::time::Micros;
+
+/// A monitor that reminds does so for many failures. Where under one start in this many repeats, ends were lost.
+const RARE: usize = 20;
 
 /// The failures, with notes on what did not pair up. A guessed column is refused if too much did not.
 pub(super) fn pair_up(
     entries: Vec<Entry>,
     events: Vec<Event>,
     column: &EventColumn,
-    options: &LogOptions,
     notes: &mut Vec<String>,
 ) -> Result<Vec<Entry>, InputError> {
-    let paired = pair(entries, events, !column.key.is_empty());
+    let paired = pair(entries, events, !column.key.is_empty() || column.is_polled);
+    if column.is_polled {
+        return Ok(paired.without_repeats());
+    }
     if !column.stated && 3 * paired.ends_without_start > paired.ends + 3 {
         let message = format!(
             "the rows look like separate starts and ends, but {} of {} follow no start",
@@ -31,11 +36,15 @@ pub(super) fn pair_up(
     if paired.ends_without_start > 0 {
         notes.push(format!("Left out {} that followed no start.", counted(paired.ends_without_start, "end")));
     }
-    let repeated = counted(paired.repeated_starts, "failure");
-    if paired.repeated_starts > 0 && column.key.is_empty() {
+    let repeats = paired.repeats.len();
+    let repeated = counted(repeats, "failure");
+    if repeats > 0 && column.key.is_empty() {
         notes.push(format!("{repeated} began while another was open, so ends were matched in order. `--pair COLUMN` ties each to its start."));
-    } else if paired.repeated_starts > 0 && options.dedupe.is_none() {
-        notes.push(format!("{repeated} began while the same one was still open. `--dedupe 0s` merges such reports."));
+    } else if repeats > 0 && repeats >= paired.entries.len() / RARE {
+        notes.push(format!("Merged {} of a failure that was still open.", counted(repeats, "repeated report")));
+        return Ok(paired.without_repeats());
+    } else if repeats > 0 {
+        notes.push(format!("{repeated} began while the same one was still open, as when an end is lost. `--dedupe 0s` merges such reports."));
     }
     Ok(paired.entries)
 }
@@ -46,8 +55,15 @@ struct Paired {
     entries: Vec<Entry>,
     ends: usize,
     ends_without_start: usize,
-    /// Starts that came while the same failure was still open.
-    repeated_starts: usize,
+    /// The entries that began while the same failure was still open, in order.
+    repeats: Vec<usize>,
+}
+
+impl Paired {
+    fn without_repeats(self) -> Vec<Entry> {
+        let entries = self.entries.into_iter().enumerate();
+        entries.filter(|(index, _)| self.repeats.binary_search(index).is_err()).map(|(_, entry)| entry).collect()
+    }
 }
 
 /// Gives each start the next end with the same key. Each entry's `start` is its event's time.
@@ -79,7 +95,9 @@ struct Pairing {
 impl Pairing {
     fn begin(&mut self, entry: Entry, event: Event) {
         let alike = self.open.entry(event.key).or_default().entry(event.detail).or_default();
-        self.paired.repeated_starts += usize::from(!alike.is_empty());
+        if !alike.is_empty() {
+            self.paired.repeats.push(self.paired.entries.len());
+        }
         alike.push_back(self.paired.entries.len());
         self.paired.entries.push(entry);
     }

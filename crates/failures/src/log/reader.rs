@@ -8,16 +8,17 @@ use mendbench_stats::quantity::counted;
 use super::cleaning::{handle_repeats, keep_between, settle_names};
 use super::ending::Ending;
 use super::events::Event;
+use super::incidents::Report;
 use super::layout::Layout;
 use super::maintenance::Maintenance;
 use super::pairing::pair_up;
-use super::tally::Tally;
-use super::times::{BadRow, BothWays, Calendar};
+use super::states::ticket_is_over;
+use super::times::{BothWays, Calendar};
 use super::trace_file::without_guard;
 use super::{Entry, Log, LogOptions};
 use crate::MAX_FAILURES;
 use crate::table::time::{self, DAY, DateOrder, Dates, Micros};
-use crate::table::{Row, Table, is_missing};
+use crate::table::{BadRow, Row, Selection, Table, is_missing};
 
 pub(super) fn read(table: Table, options: &LogOptions) -> Result<Log, InputError> {
     if table.sample().is_empty() {
@@ -25,13 +26,19 @@ pub(super) fn read(table: Table, options: &LogOptions) -> Result<Log, InputError
             .cure("give a log with one row for each failure, and check that the export finished"));
     }
     let (path, columns) = (table.path().to_owned(), table.columns().to_vec());
-    let mut reader = Reader::new(&table, options)?;
-    table.for_each_row(|row| reader.add(row))?;
+    let mut selection = Selection::new(&table, &options.conditions, options.skip_bad_rows)?;
+    let mut reader = Reader::new(&table, options, &mut selection)?;
+    table.for_each_row(|row| {
+        selection.offer(row, || reader.add(row))?;
+        check_size(reader.entries.len())
+    })?;
     reader.settle_date_order()?;
     let mut notes = reader.layout.notes.clone();
-    notes.extend(reader.tally.notes(&reader.layout.conditions));
+    notes.extend(selection.notes());
+    notes.extend(reader.notes());
     notes.extend(reader.maintenance.note(&columns));
-    let mut entries = reader.failures(&mut notes)?;
+    let rows = counted(selection.rows, "row");
+    let mut entries = reader.failures(&rows, &mut notes)?;
 
     let Reader { layout, calendar, .. } = &reader;
     let [since, until] = [&options.since, &options.until]
@@ -49,12 +56,20 @@ pub(super) fn read(table: Table, options: &LogOptions) -> Result<Log, InputError
         zone: layout.start.is_dated().then(|| calendar.dates.zone.clone().unwrap_or(TimeZone::UTC)),
         name_use: layout.name_use,
         name_columns: layout.name_columns.clone(),
-        reading: layout.reading.clone(),
+        reading: format!("{rows}{}", layout.reading),
         entries,
         components,
         classes,
         notes,
     })
+}
+
+fn check_size(failures: usize) -> Result<(), InputError> {
+    if failures > MAX_FAILURES {
+        let message = format!("the log has more than {}, which is the limit", counted(MAX_FAILURES, "failure"));
+        return Err(InputError::new(message).cure("keep part of it with `--where COLUMN=A,B`, or split the file"));
+    }
+    Ok(())
 }
 
 struct Reader<'a> {
@@ -65,23 +80,24 @@ struct Reader<'a> {
     entries: Vec<Entry>,
     /// One for each entry, when starts and ends are rows of their own.
     events: Vec<Event>,
+    /// One for each entry, when an incident has several rows.
+    reports: Vec<Report>,
+    /// One for each entry, when rows count failures: a hash of its series, and its count.
+    counts: Vec<(Option<u64>, usize)>,
     /// The entries that read differently with the month first, as they then are.
     if_month_first: Vec<(usize, Entry)>,
     components: IndexSet<String>,
     classes: IndexSet<String>,
     maintenance: Maintenance,
-    tally: Tally,
+    neither_start_nor_end: usize,
+    /// The repeats in Kubernetes events' counts that were not expanded.
+    folded_repeats: usize,
 }
 
 impl<'a> Reader<'a> {
-    fn new(table: &Table, options: &'a LogOptions) -> Result<Self, InputError> {
-        let layout = Layout::new(table, options)?;
-        let zone = options.zone.as_deref().map(|name| {
-            time::zone(name).ok_or_else(|| {
-                InputError::new(format!("`{name}` is not a time zone")).cure("write it like Europe/Paris or +02:00")
-            })
-        });
-        let mut calendar = Calendar::new(Dates { order: options.date_order, zone: zone.transpose()?, year: None });
+    fn new(table: &Table, options: &'a LogOptions, selection: &mut Selection) -> Result<Self, InputError> {
+        let (layout, dates) = Layout::new(table, options, selection)?;
+        let mut calendar = Calendar::new(Dates { year: None, ..dates });
         // Rows that are left out can still show the order of day and month.
         for row in table.sample() {
             if calendar.dates.order.is_none() {
@@ -100,48 +116,23 @@ impl<'a> Reader<'a> {
             calendar,
             entries: Vec::new(),
             events: Vec::new(),
+            reports: Vec::new(),
+            counts: Vec::new(),
             if_month_first: Vec::new(),
             components: IndexSet::new(),
             classes: IndexSet::new(),
             maintenance: Maintenance::new(),
-            tally: Tally::default(),
+            neither_start_nor_end: 0,
+            folded_repeats: 0,
         })
     }
 
-    fn add(&mut self, row: &Row) -> Result<(), InputError> {
-        self.tally.rows += 1;
-        if let Err(bad) = self.try_add(row) {
-            if !self.options.skip_bad_rows {
-                let cure = format!("{}, or leave such rows out with `--skip-bad-rows`", bad.cure);
-                return Err(InputError::new(bad.cause).at_line(row.line()).cure(cure));
-            }
-            self.tally.add_bad(bad, row.line());
-        }
-        if self.entries.len() > MAX_FAILURES {
-            let message = format!("the log has more than {}, which is the limit", counted(MAX_FAILURES, "failure"));
-            return Err(InputError::new(message).cure("keep part of it with `--where COLUMN=A,B`, or split the file"));
-        }
-        Ok(())
-    }
-
-    fn try_add(&mut self, row: &Row) -> Result<(), BadRow> {
-        if let Some(fault) = row.fault() {
-            return Err(BadRow { cause: fault.cause.clone(), cure: fault.cure.into() });
-        }
-        // Every condition sees every row, so that each knows which of its values occur.
-        let mut is_kept = true;
-        for condition in &mut self.layout.conditions {
-            is_kept &= condition.keeps(row);
-        }
-        if !is_kept {
-            self.tally.filtered += 1;
-            return Ok(());
-        }
+    fn add(&mut self, row: &Row) -> Result<(), BadRow> {
         let mut event = None;
         if let Ending::Events(column) = &self.layout.ending {
             event = column.read(row);
             if event.is_none() {
-                self.tally.neither_start_nor_end += 1;
+                self.neither_start_nor_end += 1;
                 return Ok(());
             }
         }
@@ -149,6 +140,14 @@ impl<'a> Reader<'a> {
         let end = self.end(row, start)?;
         let component = name(row, &self.layout.component, &mut self.components)?;
         let class = name(row, &self.layout.class, &mut self.classes)?;
+        if let Some(counts) = &self.layout.counts {
+            let Some(count) = counts.read(row)? else { return Ok(()) };
+            self.counts.push((row.hash(&self.layout.series), count));
+        }
+        if let Some(identity) = &self.layout.identity {
+            let is_over = matches!(self.layout.ending, Ending::States(column) if ticket_is_over(row.get(column)));
+            self.reports.push(Report { id: row.hash(&identity.columns), is_over });
+        }
         let [entry, other] =
             [0, 1].map(|way| Entry { start: start[way], end: end.map(|end| end[way]), component, class });
         if other != entry {
@@ -166,18 +165,25 @@ impl<'a> Reader<'a> {
             Ending::End(field) => field.read(row, &mut self.calendar)?.map(|end| {
                 // An end that is only a time of day, and earlier than the start, is after midnight.
                 let shares_the_day = field.columns == self.layout.start.columns;
-                [0, 1].map(|way| if shares_the_day && end[way] < start[way] { end[way] + DAY } else { end[way] })
+                let zone = self.calendar.dates.zone.as_ref();
+                let later = |end: Micros| {
+                    // The clocks may have been put back in between.
+                    let repeated = zone.and_then(|zone| time::second_showing(end, zone));
+                    repeated.unwrap_or(if shares_the_day { end + DAY } else { end })
+                };
+                [0, 1].map(|way| if end[way] < start[way] { later(end[way]) } else { end[way] })
             }),
             Ending::Downtime(field) => {
                 field.read(row, &mut self.calendar)?.map(|length| start.map(|start| start + length[0]))
             }
-            Ending::Unknown | Ending::Events(_) => None,
+            Ending::Unknown | Ending::Events(_) | Ending::States(_) => None,
         })
     }
 
     /// A Kubernetes event keeps only the first and last time of its repeats, so they are spread evenly.
     fn add_with_repeats(&mut self, row: &Row, entry: Entry) -> Result<(), BadRow> {
-        let Some(repeats) = self.layout.repeats.as_ref().filter(|_| self.events.is_empty()) else {
+        let Some(repeats) = self.layout.repeats.as_ref().filter(|_| self.events.is_empty() && self.counts.is_empty())
+        else {
             self.entries.push(entry);
             return Ok(());
         };
@@ -190,7 +196,7 @@ impl<'a> Reader<'a> {
                 |repeat: usize| entry.start + ((last - entry.start) as f64 * repeat as f64 / repeated as f64) as Micros;
             self.entries.extend((1..=repeated).map(|repeat| Entry { start: at(repeat), ..entry }));
         } else {
-            self.tally.folded_repeats += repeated;
+            self.folded_repeats += repeated;
         }
         Ok(())
     }
@@ -218,14 +224,41 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
+    fn notes(&self) -> Vec<String> {
+        let mut notes = Vec::new();
+        if self.neither_start_nor_end > 0 {
+            let rows = counted(self.neither_start_nor_end, "row");
+            notes.push(format!("Left out {rows} with neither a start nor an end."));
+        }
+        if self.folded_repeats > 0 {
+            let repeats = counted(self.folded_repeats, "repeat");
+            notes.push(format!("Each event counts once, though Kubernetes has folded {repeats} into them. `--expand-counts` counts those too."));
+        }
+        notes
+    }
+
     /// The failures in order of time, with their ends.
-    fn failures(&mut self, notes: &mut Vec<String>) -> Result<Vec<Entry>, InputError> {
+    fn failures(&mut self, rows: &str, notes: &mut Vec<String>) -> Result<Vec<Entry>, InputError> {
         let mut entries = std::mem::take(&mut self.entries);
-        if let Ending::Events(column) = &self.layout.ending {
-            entries = pair_up(entries, std::mem::take(&mut self.events), column, self.options, notes)?;
+        if let Some(counts) = &self.layout.counts {
+            entries = counts.expand(&entries, &self.counts)?;
+            notes.push(counts.note());
+        } else if let Ending::Events(column) = &self.layout.ending {
+            entries = pair_up(entries, std::mem::take(&mut self.events), column, notes)?;
+        } else if let Some(identity) = &self.layout.identity {
+            let before = entries.len();
+            let has_states = matches!(self.layout.ending, Ending::States(_));
+            entries = identity.merge(entries, std::mem::take(&mut self.reports), has_states);
+            if entries.len() < before {
+                let failures = counted(entries.len(), "failure");
+                notes.push(format!(
+                    "Rows of one incident count once: {} give {failures}. `--pair none` keeps them apart.",
+                    counted(before, "row")
+                ));
+            }
         }
         if entries.is_empty() {
-            let message = format!("none of the log's {} is a failure", counted(self.tally.rows, "row"));
+            let message = format!("none of the log's {rows} is a failure");
             return Err(InputError::new(message).cure(format!("check which rows are kept. {}", notes.join(" "))));
         }
         entries.sort_by_key(|entry| entry.start);

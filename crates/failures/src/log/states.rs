@@ -7,7 +7,7 @@ use mendbench_files::{InputError, listed};
 
 use super::columns::{Column, Columns, Content};
 use super::times::label;
-use crate::table::{folded, truth, words};
+use crate::table::{folded, has_word, truth, words};
 
 const STARTS: &[&str] = &[
     "start",
@@ -62,7 +62,7 @@ const GOOD_STATES: &[&str] = &["normal", "reachable", "alive", "connected", "ope
 /// Unlike `closed`, these are never the state of a ticket.
 const WORKING: &[&str] = &["up", "ok", "healthy", "online", "available", "reachable", "alive", "ready", "running"];
 const BROKEN: &[&str] = &["down", "unhealthy", "offline", "unavailable", "unreachable", "failed", "failing", "firing"];
-const STATE_NAMES: &[&str] =
+pub(super) const STATE_NAMES: &[&str] =
     &["state", "status", "event", "action", "transition", "value", "zustand", "état", "estado"];
 /// A column with more different values than this holds no states.
 const MOST_STATES: usize = 6;
@@ -81,9 +81,24 @@ fn last_meaning(words: &[String], starts: &[&str], ends: &[&str]) -> Option<bool
     })
 }
 
+/// Whether a ticket in this state is over. In any other state, whatever it is called, it is open.
+pub(super) fn ticket_is_over(state: &str) -> bool {
+    usual_meaning(state) == Some(true) || has_word(state, &["done", "complete", "completed", "solved", "mitigated"])
+}
+
+pub(super) fn says_it_works(state: &str) -> bool {
+    usual_meaning(state) != Some(false)
+        && (has_word(state, WORKING) || has_word(state, GOOD_STATES) || has_word(state, &["success", "pass", "passed"]))
+}
+
+/// Whether a column holds the state before a change, as `prevState` does.
+pub(super) fn is_former(column: &str) -> bool {
+    has_word(column, &["prev", "previous", "old", "from", "before", "former", "prior", "was"])
+}
+
 /// The truth that ends a failure, if this is a column such as `up` or `is_down` in which both occur.
 pub(super) fn truth_of_an_end(columns: &Columns<'_>, column: usize) -> Option<bool> {
-    let name = words(columns.name(column));
+    let name = Some(columns.name(column)).filter(|name| !is_former(name)).map(words)?;
     let end = last_meaning(&name[name.len().saturating_sub(1)..], BROKEN, WORKING)?;
     let cells = columns.table.sample().iter().map(|row| row.get(column)).filter(|cell| !cell.is_empty());
     let truths: Vec<bool> = cells.map(truth).collect::<Option<_>>()?;

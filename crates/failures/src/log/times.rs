@@ -1,12 +1,14 @@
 //! Reads a row's start, end or downtime, in whichever form its column has.
 
+use jiff::tz::TimeZone;
 use mendbench_files::InputError;
 use mendbench_stats::Seconds;
 use mendbench_stats::quantity::{self, unit_seconds};
 
 use super::columns::{Columns, Content, EPOCH_RANGE};
+use super::named_zone::NamedZone;
 use crate::table::time::{self, DAY, DateError, DateOrder, Dates, Micros, Reading, SECOND};
-use crate::table::{Numbers, Row, is_missing};
+use crate::table::{BadRow, Numbers, Row, is_missing, words};
 
 /// Spreadsheets count days from 30 December 1899.
 const SPREADSHEET_ORIGIN: Micros = -25_569 * DAY;
@@ -14,13 +16,6 @@ const SPREADSHEET_ORIGIN: Micros = -25_569 * DAY;
 const SPREADSHEET_DAYS: std::ops::Range<f64> = 32_874.0..73_051.0;
 /// About 3,000 years, which leaves room to add and subtract times.
 const MAX_MICROS: f64 = 1e17;
-
-/// Why a row cannot be used.
-#[derive(Clone, Debug)]
-pub(crate) struct BadRow {
-    pub cause: String,
-    pub cure: String,
-}
 
 /// A time as it reads with the day first, and with the month first. The two are mostly the same.
 pub(crate) type BothWays = [Micros; 2];
@@ -103,6 +98,8 @@ enum Form {
     },
     /// A length of time that states its unit: `90s` or `00:01:30`.
     Length,
+    /// The same, in a column whose name says that `01:30` is minutes and seconds.
+    MinutesAndSeconds,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -119,23 +116,46 @@ pub(crate) struct TimeField {
     pub columns: Vec<usize>,
     name: String,
     form: Form,
+    /// The zone in the column's name, as in `End (CEST)`.
+    named_zone: Option<NamedZone>,
+    /// The zone of this field's dates, where it is not the calendar's.
+    own_zone: Option<TimeZone>,
 }
 
 impl TimeField {
     /// Dates in the first of several columns that has one.
     pub(crate) fn first_of(columns: &Columns<'_>, indexes: Vec<usize>) -> Self {
-        Self { name: format!("`{}`", columns.name(indexes[0])), columns: indexes, form: Form::Date }
+        let first = Self::new(columns, indexes[0], Form::Date);
+        Self { columns: indexes, ..first }
+    }
+
+    fn new(columns: &Columns<'_>, index: usize, form: Form) -> Self {
+        let named_zone = NamedZone::of(columns.name(index));
+        Self { columns: vec![index], name: label(columns, index), form, named_zone, own_zone: None }
+    }
+
+    /// The zone of this field's dates that state none, given the user's.
+    pub(crate) fn zone(&self, stated: Option<&TimeZone>) -> Option<TimeZone> {
+        // People write CET above a whole year of local times, so the user's zone has the last word on such a name.
+        let named = self.named_zone.as_ref().filter(|named| named.is_exact || stated.is_none());
+        named.map(|named| &named.zone).or(stated).cloned()
+    }
+
+    /// Reads dates in this zone, whatever the calendar's is.
+    pub(crate) fn set_zone(&mut self, zone: Option<TimeZone>) {
+        self.own_zone = zone;
     }
 
     /// A point in time: one column, or a day and its time of day. `unit` is the user's, in seconds.
     pub(crate) fn instant(columns: &Columns<'_>, parts: &[usize], unit: Option<f64>) -> Result<Self, InputError> {
         let column = columns.get(parts[0]);
-        let field = |form| Self { columns: vec![column.index], name: label(columns, column.index), form };
+        let field = |form| Self::new(columns, column.index, form);
         if let Some(other) = parts.get(1).copied().or_else(|| columns.other_half(column.index)) {
             let (day, clock) =
                 if column.content == Content::Clocks { (other, column.index) } else { (column.index, other) };
             let name = format!("{} and {}", label(columns, day), label(columns, clock));
-            return Ok(Self { columns: vec![day], name, form: Form::DayAndClock(clock) });
+            let named_zone = NamedZone::of(columns.name(clock)).or_else(|| NamedZone::of(columns.name(day)));
+            return Ok(Self { name, named_zone, ..Self::new(columns, day, Form::DayAndClock(clock)) });
         }
         let numbers = columns.table.numbers(column.index);
         let mut values =
@@ -143,7 +163,7 @@ impl TimeField {
         let is_numeric = column.content == Content::Numbers || (unit.is_some() && values.peek().is_some());
         if !is_numeric {
             let is_length = matches!(column.content, Content::Clocks | Content::Durations);
-            return Ok(field(if is_length { Form::Length } else { Form::Date }));
+            return Ok(field(if is_length { length_form(columns.name(column.index)) } else { Form::Date }));
         }
         let is_serial = values.all(|value| SPREADSHEET_DAYS.contains(&value));
         let Some(unit) = unit.or(column.unit).or(column.epoch_unit) else {
@@ -170,13 +190,13 @@ impl TimeField {
             Content::Numbers => {
                 Form::Number { numbers: columns.table.numbers(index), unit: unit?, origin: Origin::Own }
             }
-            _ => Form::Length,
+            _ => length_form(columns.name(index)),
         };
-        Some(Self { columns: vec![index], name: label(columns, index), form })
+        Some(Self::new(columns, index, form))
     }
 
     pub(crate) fn is_dated(&self) -> bool {
-        !matches!(self.form, Form::Length | Form::Number { origin: Origin::Own, .. })
+        !matches!(self.form, Form::Length | Form::MinutesAndSeconds | Form::Number { origin: Origin::Own, .. })
     }
 
     /// The unit of plain numbers, in seconds.
@@ -188,7 +208,7 @@ impl TimeField {
         if let Form::DayAndClock(clock) = self.form { Some(clock) } else { None }
     }
 
-    pub(super) fn all_columns(&self) -> Vec<usize> {
+    pub(crate) fn all_columns(&self) -> Vec<usize> {
         self.columns.iter().copied().chain(self.clock_column()).collect()
     }
 
@@ -213,6 +233,14 @@ impl TimeField {
 
     /// The row's time. Absent for an empty cell, and for the placeholders that databases put in one.
     pub(crate) fn read(&self, row: &Row, calendar: &mut Calendar) -> Result<Option<BothWays>, BadRow> {
+        let Some(zone) = &self.own_zone else { return self.read_in(row, calendar) };
+        let usual = calendar.dates.zone.replace(zone.clone());
+        let times = self.read_in(row, calendar);
+        calendar.dates.zone = usual;
+        times
+    }
+
+    fn read_in(&self, row: &Row, calendar: &mut Calendar) -> Result<Option<BothWays>, BadRow> {
         let Some(cell) = self.columns.iter().map(|&column| row.get(column)).find(|cell| !is_blank(cell)) else {
             return Ok(None);
         };
@@ -232,8 +260,9 @@ impl TimeField {
                 calendar.scratch = text;
                 read?
             }
-            Form::Length => {
-                [length(cell).ok_or_else(|| bad(cell, &"is not a length of time", "write it like 90s".into()))?; 2]
+            Form::Length | Form::MinutesAndSeconds => {
+                let read = if matches!(self.form, Form::Length) { length } else { minutes_and_seconds };
+                [read(cell).ok_or_else(|| bad(cell, &"is not a length of time", "write it like 90s".into()))?; 2]
             }
             Form::Number { numbers, unit, origin } => {
                 [number(cell, numbers, unit, origin).map_err(|(cause, cure)| bad(cell, &cause, cure.into()))?; 2]
@@ -283,6 +312,12 @@ pub(crate) fn label(columns: &Columns<'_>, index: usize) -> String {
     }
 }
 
+pub(crate) fn parse_zone(name: Option<&str>) -> Result<Option<TimeZone>, InputError> {
+    let unknown =
+        |name| InputError::new(format!("`{name}` is not a time zone")).cure("write it like Europe/Paris or +02:00");
+    name.map(|name| time::zone(name).ok_or_else(|| unknown(name))).transpose()
+}
+
 pub(crate) fn parse_unit(unit: Option<&str>) -> Result<Option<f64>, InputError> {
     let unknown =
         |unit| InputError::new(format!("`{unit}` is not a unit of time")).cure("use ns, us, ms, s, min, h, d or w");
@@ -294,7 +329,28 @@ fn is_blank(cell: &str) -> bool {
     is_missing(cell) || (cell.len() <= 10 && STILL_OPEN.iter().any(|word| cell.eq_ignore_ascii_case(word)))
 }
 
+fn length_form(name: &str) -> Form {
+    let words = words(name);
+    let has = |units: &[&str]| words.iter().any(|word| units.contains(&word.as_str()));
+    let is_in_minutes = has(&["m", "mm", "min", "mins", "minutes"]) && !has(&["h", "hh", "hr", "hrs", "hour", "hours"]);
+    if is_in_minutes && has(&["ss", "sec", "secs", "seconds"]) { Form::MinutesAndSeconds } else { Form::Length }
+}
+
+fn minutes_and_seconds(cell: &str) -> Option<Micros> {
+    // A spreadsheet takes 42:15 for hours, and saves it as 42:15:00.
+    let is_resaved = cell.matches(':').count() == 2 && time::clock(cell)? >= DAY;
+    let cell = if is_resaved { cell.strip_suffix(":00")? } else { cell };
+    let Some((minutes, seconds)) = cell.split_once(':').filter(|(_, seconds)| !seconds.contains(':')) else {
+        return length(cell);
+    };
+    Some(Micros::from(minutes.parse::<u32>().ok()?) * 60 * SECOND + time::clock(&format!("0:00:{seconds}"))?)
+}
+
 fn length(cell: &str) -> Option<Micros> {
+    // A fraction can only be of seconds: a spreadsheet's 22:15.3.
+    if cell.contains(['.', ',']) && cell.matches(':').count() == 1 && !cell.contains(' ') {
+        return minutes_and_seconds(cell);
+    }
     let with_units = || {
         // A bare number among lengths with units has lost its own, unless it is zero.
         let has_unit = cell.ends_with(char::is_alphabetic) || cell == "0";
@@ -319,6 +375,10 @@ fn number(cell: &str, numbers: Numbers, unit: f64, origin: Origin) -> Result<Mic
         Origin::Unix if value != 0.0 && !EPOCH_RANGE.contains(&(value * unit)) => {
             Err(("is not a Unix time, as the others are".into(), "correct it"))
         }
+        Origin::Unix if cell.len() <= 11 && cell.contains("E+") => Err((
+            "has been rounded to six digits by a spreadsheet".into(),
+            "use the original file, or format the column as a number before saving",
+        )),
         // Nanoseconds since 1970 have more digits than a float.
         Origin::Unix if unit == 1e-9 => Ok(cell.parse().map_or(micros as Micros, |nanos: i64| nanos / 1000)),
         Origin::Unix | Origin::Own => Ok(micros.round() as Micros),

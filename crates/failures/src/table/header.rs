@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use mendbench_files::InputError;
 
 use super::number::looks_numeric;
-use super::{Row, RowSource, Start, time};
+use super::{Format, Row, RowSource, Start, time};
 
 /// How far down the header may be.
 const MAX_TITLE_ROWS: usize = 50;
@@ -32,7 +32,7 @@ pub(super) fn split(mut rest: Box<dyn RowSource>, stated: Option<bool>) -> Resul
             (1..=width).map(|number| number.to_string()).collect()
         }
     };
-    Ok(Start { columns, has_header: header.is_some(), separator: None, sample, rest })
+    Ok(Start { columns, has_header: header.is_some(), separator: None, format: Format::Any, sample, rest })
 }
 
 /// Whether a cell is a number or a time, which a column's name rarely is.

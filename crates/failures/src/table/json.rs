@@ -1,6 +1,7 @@
 //! The records of JSON Lines, or of a JSON document's list, which may be nested under a key.
 
 mod flatten;
+mod prometheus;
 
 use std::io::{BufRead, BufReader};
 use std::ops::Range;
@@ -13,13 +14,14 @@ use serde_json::value::RawValue;
 
 use super::lines::UnixLines;
 use super::unpack::{Input, read_whole};
-use super::{Fault, Options, Row, RowSource, Start, pick_part, unreadable};
+use super::{Fault, Format, Options, Row, RowSource, Start, pick_part, unreadable};
 use flatten::Flattener;
 
 /// How deep a list of records is looked for.
 const MAX_DEPTH: usize = 6;
 /// The keys under which APIs put their records, preferred when a document has several lists.
-const USUAL_KEYS: [&str; 8] = ["items", "incidents", "events", "failures", "records", "results", "rows", "data"];
+const USUAL_KEYS: [&str; 10] =
+    ["alerts", "issues", "items", "incidents", "events", "failures", "records", "results", "rows", "data"];
 
 /// Whether the text begins like JSON, and not like `[2024-03-01 10:00] ...`.
 pub(super) fn starts(head: &str) -> bool {
@@ -47,12 +49,19 @@ fn without_remarks(text: &str) -> &str {
 }
 
 pub(super) fn open(path: &Path, head: &str, text: Input, options: &Options) -> Result<Start, InputError> {
-    let records = if options.records.is_none() && is_json_lines(path, head) {
+    // Alertmanager's webhook wraps each batch of alerts.
+    let is_webhook = head.contains("\"groupKey\"") && head.contains("\"alerts\"");
+    let wanted = options.records.as_deref().or(is_webhook.then_some("alerts"));
+    let records = if wanted.is_none() && is_json_lines(path, head) {
         Records::Lines { text: BufReader::new(UnixLines::new(text)), record: String::new() }
     } else {
         let text = String::from_utf8(read_whole(text)?).map_err(unreadable)?;
-        let spans = record_spans(&text, options.records.as_deref())?.into_iter();
-        Records::Document { text, spans, counted: 0 }
+        let spans = record_spans(&text, wanted)?;
+        let series: Result<Vec<_>, _> = spans.iter().map(|span| serde_json::from_str(&text[span.clone()])).collect();
+        if let Some(series) = series.ok().filter(|series| !series.is_empty()) {
+            return prometheus::open(series);
+        }
+        Records::Document { text, spans: spans.into_iter(), counted: 0 }
     };
     let mut source = Json { records, line: 0, flattener: Flattener::default() };
     let sample = source.read_sample()?;
@@ -60,7 +69,7 @@ pub(super) fn open(path: &Path, head: &str, text: Input, options: &Options) -> R
     if let Some(Row { line, fault: Some(fault), .. }) = sample.first().filter(|_| columns.is_empty()) {
         return Err(fault.error().at_line(*line));
     }
-    Ok(Start { columns, has_header: true, separator: None, sample, rest: Box::new(source) })
+    Ok(Start { columns, has_header: true, separator: None, format: Format::Any, sample, rest: Box::new(source) })
 }
 
 fn is_json_lines(path: &Path, head: &str) -> bool {

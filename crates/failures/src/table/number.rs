@@ -103,6 +103,11 @@ impl Numbers {
         Self { for_lone_comma, for_lone_point }
     }
 
+    /// For a column that counts things, in which `1,234` has no fraction unless the table shows that it has.
+    pub(crate) fn of_counts(self) -> Self {
+        Self { for_lone_comma: self.for_lone_comma.or(Some(DecimalMark::Point)), ..self }
+    }
+
     /// A finite number. `1,234` and `1.234` are ambiguous unless the table shows the mark.
     pub fn parse(self, cell: &str) -> Result<f64, NumberError> {
         if (self.for_lone_point == Some(DecimalMark::Point) || !has_three_decimals(cell))

@@ -137,6 +137,7 @@ fn json_is_read_in_every_arrangement() {
 fn packing_changes_nothing() {
     let (first, second) = CSV.as_bytes().split_at(20);
     same([gzip(first), gzip(second)].concat());
+    same([first, second].map(|part| zstd::encode_all(part, 1).unwrap()).concat());
     same(zip(&[("README.txt", b"x"), ("__MACOSX/._t.csv", b"x"), ("data/t.csv.gz", &gzip(CSV.as_bytes()))]));
     let two = zip(&[("a.csv", b"x"), ("b.csv", CSV.as_bytes())]);
     assert!(error(two.clone()).contains("from a.csv, b.csv"));
@@ -176,6 +177,53 @@ fn a_workbook_is_read_with_its_dates() {
     assert_eq!(same(workbook), [4, 5, 7]);
 }
 
+/// `CSV` in two groups of rows, with a column of nulls.
+fn parquet_file() -> Vec<u8> {
+    use ::parquet::basic::Compression;
+    use ::parquet::data_type::{ByteArray, ByteArrayType, DataType, Int32Type, Int64Type};
+    use ::parquet::file::properties::WriterProperties;
+    use ::parquet::file::writer::{SerializedFileWriter, SerializedRowGroupWriter};
+
+    fn write<T: DataType>(group: &mut SerializedRowGroupWriter<&mut Vec<u8>>, values: &[T::T], levels: &[i16]) {
+        let mut column = group.next_column().unwrap().unwrap();
+        column.typed::<T>().write_batch(values, Some(levels), None).unwrap();
+        column.close().unwrap();
+    }
+    let schema = "message log {
+        optional int64 time (TIMESTAMP(NANOS, false));
+        optional group fault { optional int32 code; }
+        optional binary name (STRING);
+        optional int32 cost (DECIMAL(9, 1));
+    }";
+    let schema = ::parquet::schema::parser::parse_message_type(schema).unwrap();
+    let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
+    let mut bytes = Vec::new();
+    let mut file = SerializedFileWriter::new(&mut bytes, schema.into(), properties.into()).unwrap();
+    let rows = [(1_709_287_200, "a, b", 12_345), (1_709_379_000, "c", 70), (1_709_467_200, "d", 80)];
+    for rows in rows.chunks(2) {
+        let mut group = file.next_row_group().unwrap();
+        let present = vec![1; rows.len()];
+        write::<Int64Type>(&mut group, &rows.iter().map(|row| row.0 * 1_000_000_000).collect::<Vec<_>>(), &present);
+        write::<Int32Type>(&mut group, &[], &present);
+        write::<ByteArrayType>(
+            &mut group,
+            &rows.iter().map(|row| ByteArray::from(row.1)).collect::<Vec<_>>(),
+            &present,
+        );
+        write::<Int32Type>(&mut group, &rows.iter().map(|row| row.2).collect::<Vec<_>>(), &present);
+        group.close().unwrap();
+    }
+    file.close().unwrap();
+    bytes
+}
+
+#[test]
+fn parquet_is_read_with_its_types() {
+    assert_eq!(same(parquet_file()), [1, 2, 3]);
+    let table = open(parquet_file(), None).unwrap();
+    assert_eq!(table.filled(table.column("fault.code").unwrap()).count(), 0);
+}
+
 #[test]
 fn damage_is_reported_with_its_place() {
     assert!(error(CSV.replace(",c,", ",\"c,")).contains("table:3: a quote opens"));
@@ -183,7 +231,8 @@ fn damage_is_reported_with_its_place() {
     assert!(error(CSV.replace(",7", ",7,5")).contains("table:3: the row has 4 cells"));
     assert!(error("[\n{\"a\": 1},\n{\"a\": ").contains("table:3: this is not valid JSON"));
     assert!(error(&gzip(CSV.as_bytes())[..40]).contains("cannot read"));
-    assert!(error("PAR1....").contains("Parquet"));
+    assert!(error("PAR1....").contains("cannot read"));
+    assert!(error(&parquet_file()[..200]).contains("cannot read"));
 }
 
 #[test]

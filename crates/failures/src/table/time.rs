@@ -6,6 +6,7 @@ mod spelling;
 use jiff::civil::Date;
 use jiff::tz::{Offset, TimeZone};
 use jiff::{SignedDuration, Timestamp};
+use mendbench_stats::interval::select_quantile;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -23,6 +24,27 @@ pub fn to_seconds(micros: Micros) -> f64 {
 
 pub fn from_seconds(seconds: f64) -> Micros {
     (seconds * SECOND as f64).round() as Micros
+}
+
+/// How rows follow one another in time.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Ticking {
+    /// The median gap between different times.
+    pub step: Micros,
+    pub longest: Micros,
+    /// Whether four gaps in five are within a tenth of the step.
+    pub is_regular: bool,
+}
+
+impl Ticking {
+    pub(crate) fn of(gaps: impl Iterator<Item = Micros>) -> Ticking {
+        let gaps: Vec<Micros> = gaps.collect();
+        let mut positive: Vec<f64> = gaps.iter().filter(|gap| **gap > 0).map(|gap| to_seconds(*gap)).collect();
+        let step = if positive.is_empty() { 0 } else { from_seconds(select_quantile(&mut positive, 0.5)) };
+        let even = gaps.iter().filter(|gap| (**gap - step).abs() <= step / 10).count();
+        let longest = gaps.iter().copied().max().unwrap_or(0);
+        Ticking { step, longest, is_regular: step > 0 && 5 * even >= 4 * gaps.len() }
+    }
 }
 
 /// How to read a date such as 01/02/2024.
@@ -147,6 +169,18 @@ pub fn is_date(cell: &str) -> bool {
 /// Whether a cell spells a date with no time of day.
 pub fn is_bare_date(cell: &str) -> bool {
     spelling::parse(cell).is_some_and(|spelled| spelled.clock.is_none())
+}
+
+/// Whether a cell spells a date and says nothing of its zone.
+pub fn lacks_zone(cell: &str) -> bool {
+    spelling::parse(cell).is_some_and(|spelled| spelled.zone == Zone::Unstated)
+}
+
+/// When a clock in this zone shows the same time again, because it is put back in between.
+pub fn second_showing(instant: Micros, zone: &TimeZone) -> Option<Micros> {
+    let shown = zone.to_datetime(Timestamp::from_microsecond(instant).ok()?);
+    let later = zone.to_ambiguous_timestamp(shown).later().ok()?.as_microsecond();
+    (later > instant).then_some(later)
 }
 
 /// Whether a cell spells a date that has no year.

@@ -9,9 +9,9 @@ use lzma_rust2::XzReader;
 use mendbench_files::InputError;
 use zip::ZipArchive;
 
-use super::{Options, Start, delimited, json, pick_part, spreadsheet, unreadable};
+use super::{Options, Start, delimited, json, parquet, pick_part, server_log, spreadsheet, unreadable};
 
-/// The most bytes of a format that is held in memory whole: a JSON document, a zip or a workbook.
+/// The most bytes of a format that is held in memory whole: a JSON document, Parquet, a zip or a workbook.
 pub(super) const MAX_WHOLE_BYTES: u64 = 1 << 30;
 /// How much text is looked at to tell the format and the separator.
 const HEAD_BYTES: u64 = 1 << 20;
@@ -38,8 +38,11 @@ pub(super) fn open(path: &Path, mut input: Input, options: &Options) -> Result<S
                 Box::new(Cursor::new(only_member(&mut archive, &mut options)?))
             }
             [0xd0, 0xcf, 0x11, 0xe0, ..] => return Err(unsupported("an old or encrypted Excel workbook")),
-            [b'P', b'A', b'R', b'1', ..] => return Err(unsupported("Parquet")),
-            [0x28, 0xb5, 0x2f, 0xfd, ..] => return Err(unsupported("packed with zstd")),
+            [b'P', b'A', b'R', b'1', ..] => return parquet::open(read_whole(whole)?),
+            // The second is a frame to skip, with which `pzstd` begins.
+            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
+                Box::new(zstd::Decoder::new(whole).map_err(unreadable)?)
+            }
             [b'B', b'Z', b'h', b'1'..=b'9', ..] => return Err(unsupported("packed with bzip2")),
             _ => return open_text(path, whole, &options),
         };
@@ -57,6 +60,8 @@ fn open_text(path: &Path, input: Input, options: &Options) -> Result<Start, Inpu
     }
     if options.separator.is_none() && json::starts(&head) {
         json::open(path, &head, text, options)
+    } else if let Some(kind) = server_log::Kind::of(&head).filter(|_| options.separator.is_none()) {
+        server_log::open(kind, text)
     } else {
         delimited::open(&head, text, options)
     }
@@ -93,11 +98,11 @@ fn only_member(archive: &mut ZipArchive<Cursor<&Vec<u8>>>, options: &mut Options
 }
 
 fn too_large() -> InputError {
-    InputError::new("the content is over 1 GiB, the limit for a JSON document, a zip or a workbook")
-        .cure("save it as CSV or JSON Lines, which are streamed and may be packed with gzip or xz")
+    InputError::new("the content is over 1 GiB, the limit for a JSON document, Parquet, a zip or a workbook")
+        .cure("save it as CSV or JSON Lines, which are streamed and may be packed with gzip, zstd or xz")
 }
 
 fn unsupported(what: &str) -> InputError {
     InputError::new(format!("the file is {what}, which cannot be read"))
-        .cure("save it as CSV, JSON, JSON Lines or xlsx; it may be packed with gzip, xz or zip")
+        .cure("save it as CSV, JSON, JSON Lines, Parquet or xlsx; it may be packed with gzip, zstd, xz or zip")
 }

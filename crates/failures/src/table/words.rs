@@ -30,6 +30,12 @@ pub fn folded(name: &str) -> String {
     words.collect::<Vec<_>>().join(" ")
 }
 
+/// Whether a label is that of a row or a series that adds up the others.
+pub fn names_a_total(label: &str) -> bool {
+    const TOTALS: [&str; 8] = ["total", "totals", "subtotal", "sum", "aggregated", "gesamt", "gesamtergebnis", "summe"];
+    TOTALS.contains(&folded(label).trim_start_matches("grand ").trim_end_matches(':'))
+}
+
 /// The truth of `1`, `false` or `Yes`.
 pub fn truth(cell: &str) -> Option<bool> {
     let is_among = |spellings: [&str; 8]| spellings.iter().any(|spelling| cell.eq_ignore_ascii_case(spelling));

@@ -3,9 +3,9 @@
 use super::*;
 
 /// Three failures as `start component downtime`, which most of the logs below spell in some way.
-const CLEAN: &str = "0 web 300, 90 db 60, 1123200 web 4500";
+pub const CLEAN: &str = "0 web 300, 90 db 60, 1123200 web 4500";
 
-fn read(text: &str, options: &str) -> Result<(String, String), InputError> {
+pub fn read(text: &str, options: &str) -> Result<(String, String), InputError> {
     let folder = folder_with("log.txt", text);
     let source = sources_in(folder.path(), &format!("{{replay: log.txt, names: components, {options}}}"))?.remove(0).1;
     let failures = source.generate(Seed(1), source.natural_duration().unwrap())?.failures;
@@ -17,19 +17,19 @@ fn read(text: &str, options: &str) -> Result<(String, String), InputError> {
 }
 
 #[track_caller]
-fn check(text: &str, options: &str, failures: &str, note: &str) {
+pub fn check(text: &str, options: &str, failures: &str, note: &str) {
     let (actual, notes) = read(text, options).unwrap_or_else(|error| panic!("{error}"));
     assert_eq!(actual, failures);
     assert!(notes.contains(note) && notes.is_empty() == note.is_empty(), "{notes}");
 }
 
 #[track_caller]
-fn same(text: &str, options: &str) {
+pub fn same(text: &str, options: &str) {
     check(text, options, CLEAN, "");
 }
 
 #[track_caller]
-fn refused(text: &str, options: &str, words: &[&str]) {
+pub fn refused(text: &str, options: &str, words: &[&str]) {
     let error = read(text, options).unwrap_err();
     assert!(error.cure.is_some() && error.file.is_some(), "{error}");
     assert!(words.iter().all(|words| error.to_string().contains(words)), "{error}");
@@ -249,10 +249,6 @@ fn rows_that_may_be_recoveries_are_never_counted_unasked() {
         refused(&text, "", &["recoveries", &format!("`event: {column}=START,END`"), "`event: none`"]);
         assert_eq!(read(&text, "event: none").unwrap().0.split(", ").count(), 16);
         assert_eq!(read(&text, &format!("where: {column}={start}")).unwrap().0.split(", ").count(), 8);
-    }
-    for (column, down, up) in [("up", "0", "1"), ("state", "CRITICAL", "OK")] {
-        let polls = (0..30).map(|time| format!("{time},a,{}\n", if time % 10 == 3 { down } else { up }));
-        refused(&format!("time_s,host,{column}\n{}", polls.collect::<String>()), "", &["`event: none`"]);
     }
     let tickets = "time_s,severity,resolved\n0,critical,yes\n1,minor,no\n2,critical,no\n3,minor,yes";
     check(tickets, "", "0 - -, 1 - -, 2 - -, 3 - -", "");

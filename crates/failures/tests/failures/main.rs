@@ -1,5 +1,6 @@
 //! The crate as a study uses it: from the keys of an environment to traces.
 
+mod exports;
 mod fitted;
 mod logs;
 mod models;

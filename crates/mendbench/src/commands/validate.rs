@@ -1,17 +1,19 @@
 //! `mendbench validate`.
 
+mod other;
+
 use std::path::Path;
 
 use anyhow::Result;
 use mendbench_files::{FORMAT, Node};
-use mendbench_stats::quantity::counted;
-use mendbench_study::{Overrides, Study};
+use mendbench_stats::quantity::{counted, format_seconds};
+use mendbench_study::{Manifest, Overrides, Study};
 use serde_json::json;
 
 use crate::{exit::Exit, flags::StudyFlags, subjects, terminal};
 
 #[derive(clap::Args)]
-#[command(mut_arg("study", |arg| arg.value_name("FILE").help("A study, an example's name, an architecture, a failure model, a loop, automata or a Chaos Toolkit experiment")))]
+#[command(mut_arg("study", |arg| arg.value_name("FILE").help("A study, an example's name, an architecture, a failure model, a loop, automata, a Chaos Toolkit experiment, a log, a load or a table of results")))]
 pub struct Args {
     #[command(flatten)]
     file: StudyFlags,
@@ -38,6 +40,12 @@ pub fn run(args: Args) -> Result<Exit> {
 /// What kind of file it is, and a few words on it. A file's keys tell its kind.
 fn check(flags: &StudyFlags) -> Result<(&'static str, String)> {
     let path = &flags.study;
+    if path.is_file() && !super::check::has_extension(path, &["xml", "xta"]) {
+        other::refuse_foreign(path)?;
+        if let Some(checked) = other::check_table(path)? {
+            return Ok(checked);
+        }
+    }
     if let Some(checked) = super::check::validate(path, &flags.set)? {
         return Ok(checked);
     }
@@ -57,8 +65,28 @@ fn check(flags: &StudyFlags) -> Result<(&'static str, String)> {
     }
 }
 
+/// A line for each log and load of a study, on what was taken from it, so that a misread shows.
+pub fn tell_readings(manifest: &Manifest) {
+    let mut told = Vec::new();
+    // An environment such as `ours/single` is derived from another.
+    for environment in manifest.environments.iter().filter(|environment| !environment.name.contains('/')) {
+        let fitted = environment.fit.as_ref().map(|fit| {
+            let failures = counted(fit.failures, "failure");
+            format!("a model of {} ({failures} in {}, from {})", fit.log, format_seconds(fit.span), fit.reading)
+        });
+        let own = fitted.or_else(|| environment.has_own_data.then(|| environment.description.clone()));
+        for line in own.into_iter().chain(environment.load.clone()) {
+            if !told.contains(&line) {
+                terminal::tell(&format!("{} has {line}.", environment.name));
+                told.push(line);
+            }
+        }
+    }
+}
+
 fn check_study(study: &Study) -> Result<String> {
     let manifest = if study.is_too_large_to_run() { study.prepare_tuning(None) } else { study.prepare() }?.manifest;
+    tell_readings(&manifest);
     for environment in &manifest.environments {
         environment.notes.iter().for_each(|note| terminal::warn(&format!("{}: {note}", environment.name)));
     }

@@ -91,6 +91,8 @@ fn rows_of_totals_are_not_runs() {
         &(table("candidate,recovery", |name, _, value| format!("{name},{value}"))
             + "Grand Total,8300\nAverage,1037.5\n"),
     );
+    same(&(plain() + "Total,20,8300\nAverage,2.5,1037.5\n"));
+    assert_eq!(means(&plain().replace("failover", "sum")).unwrap(), "cold restart 1255, sum 820");
     assert_eq!(means(&plain().replace("failover", "mean")).unwrap(), "cold restart 1255, mean 820");
     assert_eq!(means("candidate,recovery\nmin,1\nmax,9\nmean,2\n").unwrap(), "min 1, max 9, mean 2");
 }

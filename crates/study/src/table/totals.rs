@@ -1,14 +1,12 @@
 //! Rows of means and totals, which people add below their runs.
 
-use mendbench_failures::table::{Row, folded, words};
+use mendbench_failures::table::{Row, folded, names_a_total, words};
 use mendbench_files::listed;
 use mendbench_stats::quantity::counted;
 
 use super::layout::Layout;
 
-/// Nobody gives a policy or an environment one of these names.
-const TOTALS: &[&str] =
-    &["total", "totals", "subtotal", "sum", "std", "stdev", "stddev", "sd", "gesamt", "summe", "gesamtergebnis"];
+const SPREADS: &[&str] = &["std", "stdev", "stddev", "sd"];
 const MEANS: &[&str] = &["mean", "average", "avg", "overall", "all", "mittelwert"];
 const OTHER_FIGURES: &[&str] = &[
     "median",
@@ -47,25 +45,29 @@ fn is_summary(layout: &Layout, row: &Row, rows: &[Row]) -> bool {
     if keys().any(|column| row.get(column).is_empty()) {
         return keys().any(|column| names_a_figure(row.get(column)));
     }
-    layout.run.is_none()
-        && names().any(|column| {
-            let label = folded(row.get(column));
-            let label = label.trim_start_matches("grand ").trim_end_matches(':');
-            TOTALS.contains(&label) || (MEANS.contains(&label) && is_mean_of_others(layout, row, column, rows))
-        })
+    names().any(|column| names_a_figure(row.get(column)) && sums_up_others(layout, row, column, rows))
 }
 
 /// `Mean`, `Std. dev.` or `failover Total`.
 fn names_a_figure(cell: &str) -> bool {
-    words(cell).last().is_some_and(|last| [TOTALS, MEANS, OTHER_FIGURES].iter().any(|it| it.contains(&last.as_str())))
+    let is_figure = |word: &str| [MEANS, SPREADS, OTHER_FIGURES].iter().any(|it| it.contains(&word));
+    words(cell).last().is_some_and(|last| names_a_total(last) || is_figure(last))
 }
 
 /// Tells a row of means from a policy that is called `mean`, which has as many rows as the others.
-fn is_mean_of_others(layout: &Layout, row: &Row, label: usize, rows: &[Row]) -> bool {
+fn sums_up_others(layout: &Layout, row: &Row, label: usize, rows: &[Row]) -> bool {
+    let name = folded(row.get(label));
+    let is_surely_so = names_a_total(&name) || SPREADS.contains(&name.as_str());
+    if !is_surely_so && !MEANS.contains(&name.as_str()) {
+        return false;
+    }
     let other_key = if label == layout.candidate { layout.environment } else { Some(layout.candidate) };
     let peers = || rows.iter().filter(|peer| other_key.is_none_or(|key| peer.get(key) == row.get(key)));
     if peers().filter(|peer| peer.get(label) == row.get(label)).nth(1).is_some() {
         return false;
+    }
+    if is_surely_so {
+        return true;
     }
     let runs = || peers().filter(|peer| !names_a_figure(peer.get(label)));
     let Some(measure) = layout.measures.iter().find(|measure| measure.is_wanted) else { return false };

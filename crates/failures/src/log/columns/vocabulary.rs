@@ -28,6 +28,7 @@ pub(super) const END: &[&str] = &[
     "stop",
     "stopped",
     "fixed",
+    "resolve",
     "resolved",
     "recovered",
     "recovery",
@@ -56,6 +57,26 @@ pub(super) const LENGTH: &[&str] = &["downtime", "duration", "ttr", "mttr", "dau
 pub(super) const SPELL: &[&str] =
     &["outage", "down", "offline", "unavailable", "interruption", "repair", "recovery", "length", "lasted", "ausfall"];
 pub(super) const NEUTRAL: &[&str] = &["event", "utc", "local", "unix", "in", "of", "on", "elapsed", "offset"];
+
+/// What `first` may go with in the name of a start.
+pub(super) const SIGHTING: &[&str] = &["seen", "occurrence", "observed", "alert", "alarm", "error"];
+/// A time that was hoped for, and not one at which anything happened.
+#[rustfmt::skip]
+pub(super) const INTENDED: &[&str] = &[
+    "due", "deadline", "sla", "slo", "target", "expected", "estimated", "eta", "planned", "scheduled", "breach",
+    "expires", "expiry", "goal",
+];
+/// A step in handling an incident, which is neither its start nor its end.
+#[rustfmt::skip]
+pub(super) const HANDLING: &[&str] = &[
+    "response", "respond", "responded", "reply", "ack", "acked", "acknowledge", "acknowledged", "assign", "assigned",
+    "escalated", "triage", "comment", "notified", "engage", "work", "investigation", "mitigation", "postmortem",
+];
+/// Another time than the one that the row is about, or a later one.
+pub(super) const LATER: &[&str] = &["last", "latest", "next", "previous", "prev", "reopened"];
+pub(super) const NOTICING: &[&str] = &["detect", "detection", "identify", "diagnose", "fail", "notice"];
+/// The endings of names that are run together, such as `resolutiondate`.
+pub(super) const JOINED: &[&str] = &["datetime", "timestamp", "date", "time", "at", "on"];
 
 /// In order of preference, without their spaces and underscores.
 pub(super) const COMPONENT_NAMES: &[&str] = &[

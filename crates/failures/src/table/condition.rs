@@ -3,33 +3,43 @@
 use indexmap::IndexSet;
 use mendbench_files::{InputError, listed};
 
-use crate::table::{Row, Table, folded};
+use super::{Row, Table, folded};
 
 const VALUES_TO_LIST: usize = 12;
 
-/// A value to look for in a cell: in any letter case, and 20 is the same as 20.0.
+/// A value to look for in a cell: in any letter case, 20 is the same as 20.0, and a final `*` is any ending.
 #[derive(Clone, Debug)]
-pub(super) struct Wanted {
+pub(crate) struct Wanted {
     lower_case: String,
     number: Option<f64>,
 }
 
 impl Wanted {
-    pub(super) fn new(text: &str) -> Self {
+    pub(crate) fn new(text: &str) -> Self {
         let text = text.trim();
         // Beyond this a float cannot tell one long id from the next.
         let number = text.parse().ok().filter(|number: &f64| number.abs() < 1e15);
         Self { lower_case: if text.is_ascii() { text.to_lowercase() } else { folded(text) }, number }
     }
 
-    pub(super) fn matches(&self, cell: &str) -> bool {
+    /// A lone `*`, for callers that give it a meaning.
+    pub(crate) fn is_any_other(&self) -> bool {
+        self.lower_case == "*"
+    }
+
+    pub(crate) fn matches(&self, cell: &str) -> bool {
         cell.eq_ignore_ascii_case(&self.lower_case)
             || (!cell.is_ascii() && folded(cell) == self.lower_case)
+            || self.lower_case.strip_suffix('*').is_some_and(|start| starts_with(cell, start))
             || (self.number.is_some() && cell.parse().ok() == self.number)
     }
 }
 
-pub(super) struct Condition {
+fn starts_with(cell: &str, start: &str) -> bool {
+    !start.is_empty() && cell.get(..start.len()).is_some_and(|found| found.eq_ignore_ascii_case(start))
+}
+
+pub(crate) struct Condition {
     pub text: String,
     pub column: usize,
     keeps_matches: bool,
@@ -41,7 +51,7 @@ pub(super) struct Condition {
 }
 
 impl Condition {
-    pub(super) fn parse(text: &str, table: &Table) -> Result<Self, InputError> {
+    pub(crate) fn parse(text: &str, table: &Table) -> Result<Self, InputError> {
         let Some((column, values)) = text.split_once('=') else {
             return Err(InputError::new(format!("`{text}` is not a condition")).cure("write COLUMN=A,B or COLUMN!=A,B"));
         };
@@ -57,12 +67,12 @@ impl Condition {
         Ok(Self { text: text.into(), column, keeps_matches, values, seen: IndexSet::new(), rows_seen: 0 })
     }
 
-    pub(super) fn would_keep(&self, row: &Row) -> bool {
+    pub(crate) fn would_keep(&self, row: &Row) -> bool {
         self.values.iter().any(|(wanted, _)| wanted.matches(row.get(self.column))) == self.keeps_matches
     }
 
     /// Like [`would_keep`](Self::would_keep), and remembers the value for [`unmatched`](Self::unmatched).
-    pub(super) fn keeps(&mut self, row: &Row) -> bool {
+    pub(crate) fn keeps(&mut self, row: &Row) -> bool {
         let cell = row.get(self.column);
         self.rows_seen += 1;
         if self.seen.len() <= VALUES_TO_LIST && self.rows_seen < 100_000 && !self.seen.contains(cell) {
@@ -73,7 +83,7 @@ impl Condition {
     }
 
     /// A sentence on the values that no row had, which are often misspelt.
-    pub(super) fn unmatched(&self) -> Option<String> {
+    pub(crate) fn unmatched(&self) -> Option<String> {
         let mut unmatched = self
             .values
             .iter()

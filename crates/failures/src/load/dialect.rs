@@ -1,0 +1,47 @@
+//! The load testers whose files are known by their columns. Only some of their rows are requests.
+
+use mendbench_files::InputError;
+
+use super::meaning::Meaning;
+use crate::table::{Format, Selection, Table};
+
+pub(super) struct Dialect {
+    /// For a sentence such as "the results of k6".
+    pub name: &'static str,
+    pub time: usize,
+    pub meaning: Meaning,
+    conditions: Vec<&'static str>,
+}
+
+impl Dialect {
+    pub(super) fn of(table: &Table) -> Option<Dialect> {
+        let all = |names: &[&str]| names.iter().all(|name| table.find(name).is_some());
+        let known = |name, time: &str, meaning, conditions: &[&'static str]| {
+            Some(Dialect { name, time: table.find(time)?, meaning, conditions: conditions.to_vec() })
+        };
+        if table.format == Format::Requests {
+            known("a log of requests", "time", Meaning::Requests, &[])
+        } else if all(&["metric_name", "timestamp", "metric_value", "expected_response"]) {
+            known("k6", "timestamp", Meaning::Requests, &["metric_name=http_reqs"])
+        } else if all(&["type", "metric", "data.time", "data.value"]) {
+            known("k6", "data.time", Meaning::Requests, &["metric=http_reqs", "type=Point"])
+        } else if all(&["User Count", "Name", "Requests/s"]) {
+            known("Locust", "Timestamp", Meaning::Level { column: table.find("Requests/s")?, per: 1.0 }, &[])
+        } else if all(&["timeStamp", "elapsed", "label"]) {
+            known("JMeter", "timeStamp", Meaning::Requests, &jmeter_conditions(table))
+        } else {
+            None
+        }
+    }
+
+    pub(super) fn select(&self, table: &Table, selection: &mut Selection) -> Result<(), InputError> {
+        self.conditions.iter().try_for_each(|condition| selection.imply(condition, table))
+    }
+}
+
+/// A Transaction Controller adds a row that sums up its requests. It has no URL, and nor has a script's row.
+fn jmeter_conditions(table: &Table) -> Vec<&'static str> {
+    let has_urls = table.find("URL").is_some_and(|column| table.filled(column).next().is_some());
+    let transactions = table.find("responseMessage").map(|_| "responseMessage!=Number of samples in transaction*");
+    transactions.into_iter().chain(has_urls.then_some("URL!=null")).collect()
+}

@@ -1,0 +1,167 @@
+//! Logs as ticket systems and monitors export them, where a row is not simply a failure.
+
+use super::logs::{CLEAN, check, read, refused, same};
+
+/// The failures of [`CLEAN`], as start, host and downtime.
+const FAILURES: [(i64, &str, i64); 3] = [(0, "web", 300), (90, "db", 60), (1_123_200, "web", 4500)];
+
+fn at(seconds: i64) -> String {
+    mendbench_failures::table::time::spell((1_709_287_200 + seconds) * 1_000_000).replace('Z', "")
+}
+
+/// `rows` gets each failure's number, start, host and end.
+fn log(header: &str, rows: impl Fn(usize, i64, &str, i64) -> String) -> String {
+    let failures = FAILURES.iter().enumerate();
+    let rows: Vec<_> =
+        failures.map(|(index, (start, host, length))| rows(index, *start, host, start + length)).collect();
+    format!("{header}\n{}\n", rows.join("\n"))
+}
+
+#[test]
+fn other_times_of_an_incident_are_not_its_start_or_its_end() {
+    for names in [
+        "created_at,first_response_at,resolved_at",
+        "Created,Last Occurred,Cleared",
+        "First Occurred,Last Occurred,Cleared",
+        "firstSeen,lastSeen,closedAt",
+        "created,first_escalation,resolved",
+        "opened,work_start,resolved",
+        "actual_start,planned_start,actual_end",
+        "created_at,resolution_due,closed_at",
+        "created,sla_end,closed",
+        "created,duedate,resolutiondate",
+        "starttime,updated,endtime",
+    ] {
+        same(
+            &log(&format!("host,{names}"), |_, start, host, end| {
+                format!("{host},{},{},{}", at(start), at(start + 7), at(end))
+            }),
+            "",
+        );
+    }
+    for step in ["Time to detect (min)", "Time to acknowledge (min)", "response_duration_s"] {
+        let header = format!("host,created,{step},Outage (min)");
+        same(&log(&header, |_, start, host, end| format!("{host},{},3,{}", at(start), (end - start) / 60)), "");
+    }
+}
+
+#[test]
+fn a_zone_or_a_form_in_a_header_is_honoured() {
+    for (names, hours, options) in [
+        ("Start (UTC),End (CEST)", 2, ""),
+        ("start_utc,End [UTC-5]", -5, ""),
+        ("Start (UTC),End (Asia/Tokyo)", 9, ""),
+        ("Start (UTC),End (local)", 1, "zone: Europe/Paris"),
+        ("Start (JST),End", 0, ""),
+    ] {
+        let rows = |_, start, host: &str, end| format!("{host},{},{}", at(start), at(end + 3600 * hours));
+        same(&log(&format!("host,{names}"), rows), options);
+    }
+    for (name, ending) in [("Duration (mm:ss)", ""), ("Duration", ".0")] {
+        let rows =
+            |_, start, host: &str, end: i64| format!("{host},{},{:02}:00{ending}", at(start), (end - start) / 60);
+        same(&log(&format!("host,start,{name}"), rows), "");
+    }
+    check("start,end\n2024-10-27 02:50,2024-10-27 02:10", "zone: Europe/Paris", "0 - 1200", "");
+    let grouped = "Beginn;Dauer (s)\n01.03.2024 10:00;840\n01.03.2024 11:00;2.760";
+    refused(grouped, "", &["log.txt:3", "`decimal: comma`"]);
+    check(grouped, "decimal: comma", "0 - 840, 3600 - 2760", "");
+}
+
+#[test]
+fn a_tickets_history_counts_once() {
+    let audit = log("number,state,host,opened_at,resolved_at", |index, start, host, end| {
+        let row = |state: &str, host: &str, end: String| format!("INC{index},{state},{host},{},{end}", at(start));
+        [row("New", "", String::new()), row("Resolved", host, at(end)), row("Closed", host, at(end))].join("\n")
+    });
+    check(&audit, "", CLEAN, "9 rows give 3 failures");
+    assert_eq!(read(&audit, "pair: none").unwrap().0.split(", ").count(), 9);
+
+    let changes = log("ticket,host,old_status,status,changed_at", |index, start, host, end| {
+        let states =
+            [("New", start), ("Resolved", start + 5), ("Open", start + 9), ("Done", end), ("Closed", end + 99)];
+        states.map(|(state, time)| format!("OPS-{index},{host},Closed,{state},{}", at(time))).join("\n")
+    });
+    check(&changes, "", CLEAN, "15 rows give 3 failures");
+
+    // An incident that hits two components is a burst of two, and a kind of incident is no id.
+    check("incident,host,start_s,end_s\nI1,a,0,5\nI1,b,0,7\nI2,a,99,100", "", "0 a 5, 0 b 7, 99 a 1", "");
+    check("incident,start_s\nE1,0\nE2,10\nE1,90\nE2,99", "", "0 - -, 10 - -, 90 - -, 99 - -", "");
+}
+
+#[test]
+fn an_alert_that_is_sent_again_counts_once() {
+    let alerts = |wrap: fn(String) -> String, id: &str| {
+        log("", |_, start, host, end| {
+            let alert = |status: &str, end: &str| {
+                let labels = format!(r#""labels": {{"instance": "{host}"}}, "{id}": "f{}""#, host.len());
+                wrap(format!(r#"{{"status": "{status}", {labels}, "startsAt": "{}Z", "endsAt": "{end}Z"}}"#, at(start)))
+            };
+            let firing = alert("firing", "0001-01-01T00:00:00");
+            [firing.clone(), firing, alert("resolved", &at(end))].join("\n")
+        })
+    };
+    check(&alerts(|alert| alert, "fingerprint"), "", CLEAN, "count once");
+    check(&alerts(|alert| alert, "other"), "", CLEAN, "count once");
+    check(
+        &alerts(|alert| format!(r#"{{"groupKey": "g", "alerts": [{alert}]}}"#), "fingerprint"),
+        "",
+        CLEAN,
+        "count once",
+    );
+
+    let reminders = log("time,host,state", |_, start, host, end| {
+        format!("{},{host},down\n{},{host},down\n{},{host},up", at(start), at(start + 20), at(end))
+    });
+    check(&reminders, "", CLEAN, "Merged 3 repeated reports");
+}
+
+#[test]
+fn the_previous_state_is_not_the_state() {
+    let rows =
+        |_, start, host: &str, end| format!("{},{host},Normal,Alerting\n{},{host},Alerting,Normal", at(start), at(end));
+    for names in ["prevState,newState", "from,to", "last_state,state"] {
+        same(&log(&format!("time,host,{names}"), rows), "");
+    }
+}
+
+#[test]
+fn polled_checks_give_a_failure_for_each_spell() {
+    let polls = |header: &str, down: &str, up: &str| {
+        let row = |time: u32| format!("{time},{}\n", if (3..6).contains(&(time % 20)) { down } else { up });
+        format!("time_s,{header}\n{}", (0..40).map(row).collect::<String>())
+    };
+    let spells = "3 - 3, 23 - 3";
+    for (header, down, up) in [
+        ("up", "0", "1"),
+        ("probe_success", "0", "1"),
+        ("state", "CRITICAL", "OK"),
+        ("state,duration_ms", "down,5000", "up,80"),
+        ("monitor_id,status,msg,duration", "1,0,timeout,1", "1,1,200 - OK,1"),
+        ("monitor_id,status,msg", "1,0,timeout", "1,1,200 - OK"),
+    ] {
+        check(&polls(header, down, up), "", spells, "");
+    }
+    for (header, down, up) in [("msg", "timeout", "200 - OK"), ("code", "503", "200"), ("x", "0", "1")] {
+        refused(&polls(header, down, up), "", &["checks", &format!("`event: {header}=START,END`")]);
+        check(&polls(header, down, up), &format!("event: '{header}=*,{up}'"), spells, "");
+    }
+}
+
+#[test]
+fn counts_and_running_totals_give_their_failures() {
+    check(
+        "date,incident_count\n2024-01-01,2\n2024-01-02,0\n2024-01-03,1",
+        "",
+        "0 - -, 43200 - -, 194400 - -",
+        "a count",
+    );
+    let totals = [4, 4, 5, 5, 5, 7, 7, 7].iter().enumerate().map(|(step, total)| format!("{},a,{total}\n", 60 * step));
+    let totals = format!("time_s,pod,restarts\n{}", totals.collect::<String>());
+    check(&totals, "", "90 a -, 255 a -, 285 a -", "a running total");
+    assert_eq!(read(&totals, "count: none").unwrap().0.split(", ").count(), 8);
+    check("time_s,x\n0,9\n10,10\n20,1", "counter: x", "5 - -, 15 - -", "a running total");
+    // A row for each crash, with the pod's tally beside it.
+    check("time_s,pod,restarts\n0,a,1\n7,a,2\n95,a,3", "", "0 a -, 7 a -, 95 a -", "");
+    refused("time_s,failures\n0,1\n10,1e12\n20,0", "", &["limit"]);
+}
