@@ -51,6 +51,8 @@ pub struct Analysis {
     /// As a share of the run.
     pub time_outside: Moments,
     pub seconds_outside: Moments,
+    /// The runs in which the first excursion, or any later one, outlasted the deadline.
+    pub late_runs: u64,
     /// The runs whose recovery was followed past their end.
     pub played_out: u64,
     /// The runs whose first excursion ended before any change of capacity took effect.
@@ -197,10 +199,9 @@ impl LoopModel {
 
 impl Analysis {
     /// The chance that a run meets the deadline, as one that never leaves the limits does.
-    pub fn share_in_time(&self, alpha: f64) -> Option<Estimate> {
-        let in_time = self.in_time.as_ref()?;
-        let hits = self.runs - (in_time.out_of - in_time.time.count());
-        Some(Estimate { value: hits as f64 / self.runs as f64, interval: clopper_pearson(hits, self.runs, alpha) })
+    pub fn share_in_time(&self, alpha: f64) -> Estimate {
+        let hits = self.runs - self.late_runs;
+        Estimate { value: hits as f64 / self.runs as f64, interval: clopper_pearson(hits, self.runs, alpha) }
     }
 
     fn new(milestones: Vec<Milestone>, deadline: Option<f64>) -> Analysis {
@@ -211,6 +212,7 @@ impl Analysis {
             left: Reached::default(),
             adjusted: Reached::default(),
             in_time: deadline.map(|_| Reached::default()),
+            late_runs: 0,
             steady: Reached::default(),
             overshoot: Moments::default(),
             excursions: Moments::default(),
@@ -235,6 +237,7 @@ impl Analysis {
         self.adjustments.add(run.adjustments);
         self.time_outside.add(response.share_outside);
         self.seconds_outside.add(response.share_outside * spec.duration);
+        self.late_runs += u64::from(spec.meets_deadline(&response) == Some(false));
         self.played_out += u64::from(run.played_out);
         self.ended_unaided += u64::from(run.ended_unaided);
         if response.left_at.is_some() {

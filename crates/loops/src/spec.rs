@@ -1,7 +1,7 @@
 //! A loop whose parameters are filled in and whose values are checked.
 
 use mendbench_files::Node;
-use mendbench_stats::series::{Limits, Side};
+use mendbench_stats::series::{Limits, Response, Side};
 
 use crate::file::{Delays, Surroundings};
 
@@ -46,6 +46,11 @@ pub(crate) struct Capacity {
 }
 
 impl Loop {
+    /// Whether every excursion of a run ended in time. The first counts whole, even if it was played out past the end.
+    pub(crate) fn meets_deadline(&self, response: &Response) -> Option<bool> {
+        self.deadline.map(|deadline| response.adjust_time <= deadline && response.longest_excursion <= deadline)
+    }
+
     /// What the environment does, in a few words.
     pub fn environment(&self) -> String {
         self.surroundings.describe()

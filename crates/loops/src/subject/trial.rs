@@ -23,7 +23,7 @@ pub(super) fn measures(has_deadline: bool) -> Vec<Measure> {
         Measure::new("final_value", Unit::Number, "the variable at the end of the run"),
         Measure::new("mean_capacity", Unit::Number, "the working capacity, averaged over time"),
     ];
-    let in_time = Measure::new("recovered_in_time", Unit::Flag, "whether the adjusting time met the deadline");
+    let in_time = Measure::new("recovered_in_time", Unit::Flag, "whether every excursion met the deadline");
     measures.extend(has_deadline.then_some(in_time));
     measures
 }
@@ -48,7 +48,7 @@ impl Trial for LoopTrial {
             Err(Fault::Halt(halt)) => return Err(halt),
         };
         let response = recording.response;
-        let in_time = spec.deadline.map(|deadline| ("recovered_in_time", f64::from(response.adjust_time <= deadline)));
+        let in_time = spec.meets_deadline(&response).map(|is_met| ("recovered_in_time", f64::from(is_met)));
         let measures = [
             ("adjust_time", response.adjust_time),
             ("steady_time", response.steady_time),

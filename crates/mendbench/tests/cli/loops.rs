@@ -155,6 +155,19 @@ fn a_deadline_needs_one_candidate_to_meet_it_and_yields_to_the_studys_own_requir
 }
 
 #[test]
+fn a_later_excursion_must_meet_the_deadline_too() {
+    // The first excursion lasts a second. The second lasts until the loop has acted, which takes at least 13.
+    let load = "environment: { load: load.csv }\ndeadline: 12\nduration: 100";
+    let sandbox = with_loop(&LOOP.replace("initial: 93\n", "").replace("deadline: 17\ndeadline_share: 0", load));
+    sandbox.write("load.csv", "time,value\n0,80\n1,93\n2,80\n22,93\n100,93\n");
+    sandbox.write("study.yaml", "subject: { loop: loop.yaml }");
+    let analysis =
+        sandbox.run(&["check", "loop.yaml", "--runs", "100", "--json"]).exits(1).json()["analyses"][0].take();
+    assert_eq!([&analysis["recovered_in_time"]["successes"], &analysis["late_runs"]], [100, 100]);
+    sandbox.run(&["run", "study.yaml", "--runs", "100"]).exits(1);
+}
+
+#[test]
 fn a_query_of_ones_own_decides_the_exit_code() {
     let sandbox = with_loop(LOOP);
     sandbox.run(&["check", "loop.yaml", "-q", "Pr[<=19](<> cpu <= 85) >= 0.9"]).exits(0).says(&["holds"]);

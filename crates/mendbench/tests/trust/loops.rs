@@ -34,8 +34,11 @@ fn faults_in_a_loop_have_the_effects_worked_out_by_hand() {
 fn suis_needs_no_set_up() {
     let summary = Sandbox::new().json(&["trust", "suis", "--runs", "300"]);
     assert_eq!(summary["recommendation"]["candidate"], "initial");
-    // A loop that never recovers gives no advice, and is no close call.
-    assert_eq!(fault(&summary, "take_effect(planned)", "")["recommendation"]["outcome"], "failed");
+    // A loop that never recovers misses its deadline, and is no close call.
+    assert_eq!(
+        fault(&summary, "take_effect(planned)", "")["recommendation"],
+        serde_json::json!({ "outcome": "changed", "to": null })
+    );
     let adjust_time = &summary["outputs"]["adjust_time"];
     assert!(adjust_time["point_median"].is_number() && adjust_time["sensitivity_median"].is_number(), "{adjust_time}");
 }

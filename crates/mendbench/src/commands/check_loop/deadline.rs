@@ -46,7 +46,7 @@ fn check(name: &str, findings: &Findings, alpha: f64) -> Option<Check> {
     let Findings { case, analysis, .. } = findings;
     let spec = &case.model.spec;
     let deadline = spec.deadline.filter(|_| spec.deadline_share > 0.0)?;
-    let share = analysis.as_ref()?.share_in_time(alpha)?;
+    let share = analysis.as_ref()?.share_in_time(alpha);
     let (verdict, words) = if share.interval.low >= spec.deadline_share {
         (Verdict::Holds, "holds")
     } else if share.interval.high < spec.deadline_share {
@@ -58,7 +58,7 @@ fn check(name: &str, findings: &Findings, alpha: f64) -> Option<Check> {
     let [value, low, high, wanted] =
         [share.value, share.interval.low, share.interval.high, spec.deadline_share].map(|it| Unit::Fraction.format(it));
     let message = format!(
-        "The deadline of {deadline}{place} {words}: {value} of runs meet it ({low} to {high}), and {wanted} must."
+        "The deadline of {deadline}{place} {words}: {value} of runs always meet it ({low} to {high}), and {wanted} must."
     );
     Some(Check { group, name: "the deadline".into(), verdict, message })
 }

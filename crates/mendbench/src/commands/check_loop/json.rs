@@ -56,6 +56,7 @@ fn measures(case: &Case, analysis: &Analysis, alpha: f64) -> Value {
         "left_limits": reached(&analysis.left, alpha),
         "recovered": reached(&analysis.adjusted, alpha),
         "recovered_in_time": analysis.in_time.as_ref().map(|in_time| reached(in_time, alpha)),
+        "late_runs": spec.deadline.map(|_| analysis.late_runs),
         "steady": reached(&analysis.steady, alpha),
         "never_recovered": analysis.adjusted.out_of - analysis.adjusted.time.count(),
         "adjust_time": mean(&analysis.adjusted.time, alpha),
