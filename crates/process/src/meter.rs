@@ -20,7 +20,7 @@ const PATIENCE: f64 = 30.0;
 pub struct Limits {
     /// Seconds of computing or sleeping. Waiting for a processor or a disk does not count, so load fakes no hang.
     pub time: f64,
-    /// Resident bytes.
+    /// Resident bytes, and the size of any one file that it writes.
     pub memory: u64,
     /// Bytes on standard output.
     pub output: u64,
@@ -86,13 +86,15 @@ fn patience(limits: Limits) -> f64 {
     (PATIENCE * limits.time).max(60.0)
 }
 
-/// Has the kernel forbid core dumps, and end an endless loop even if mendbench itself is stopped.
+/// Has the kernel forbid core dumps and huge files, and end an endless loop even if mendbench itself is stopped.
 #[cfg(target_os = "linux")]
 fn restrain(process: Pid, limits: Limits) {
     use rustix::process::{Resource, Rlimit, prlimit};
     let processors = rustix::thread::sched_getaffinity(None).map_or(1, |set| set.count());
     let seconds = (2.0 * limits.time * f64::from(processors)) as u64;
-    for (resource, limit) in [(Resource::Core, 0), (Resource::Cpu, seconds.saturating_add(10))] {
+    for (resource, limit) in
+        [(Resource::Core, 0), (Resource::Fsize, limits.memory), (Resource::Cpu, seconds.saturating_add(10))]
+    {
         // It may have ended already, or have a lower limit.
         let _ = prlimit(Some(process), resource, Rlimit { current: Some(limit), maximum: Some(limit) });
     }
@@ -161,6 +163,14 @@ mod tests {
         let detached = format!("setsid sh -c '{hoard}' & sleep 50");
         assert!(matches!(end_of(&detached, Limits { memory: 32 << 20, ..AMPLE }), Some(ChildError::OutOfMemory(_))));
         assert!(end_of("sleep 0.2", Limits { memory: 32 << 20, ..AMPLE }).is_none());
+    }
+
+    #[test]
+    fn a_file_cannot_fill_the_disk() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let script = format!("read -r _; exec head -c 40000000 /dev/zero > {}", file.path().display());
+        end_of(&script, Limits { memory: 32 << 20, ..AMPLE });
+        assert_eq!(file.as_file().metadata().unwrap().len(), 32 << 20);
     }
 
     #[test]
