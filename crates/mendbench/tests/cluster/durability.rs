@@ -54,7 +54,7 @@ fn a_disk_that_fills_at_any_point_keeps_every_run_that_ended() {
         assert_eq!(kept, sandbox.read("ended").lines().count(), "{kilobytes} kB: {}", ran.stderr);
         assert!(kept == 100 || claimed(&ran) == kept, "{kilobytes} kB: {}", ran.stderr);
         ran.exits(3).says(&["No space left"]);
-        sandbox.run(&["run", "study", "--out", &saved]).exits(0);
+        sandbox.run(&["run", "study", "--out", &saved, "--assume-unchanged"]).exits(0);
         assert_same_results(&sandbox, &saved, "whole");
         assert_eq!(sandbox.read("ended").lines().count(), 100, "no run is done twice");
         counts.insert(kept);

@@ -48,7 +48,7 @@ pub(super) fn files(study: &Path, folder: &Path, texts: &BTreeSet<String>) -> BT
         to_list: vec![(home.clone(), Contents::Sources)],
         home: home.clone(),
     };
-    search.take_words(&texts.iter().flat_map(|text| words(text)).collect(), &home, Contents::Everything);
+    search.take_words(&texts.iter().flat_map(|text| words(text)).collect(), &home, Origin::Study);
     search.follow();
     search.list_folders();
     search.found
@@ -70,6 +70,14 @@ enum Contents {
     Everything,
 }
 
+/// Where a word stands. In most files, one that is spelt like a program seldom means it.
+#[derive(Clone, Copy, PartialEq)]
+enum Origin {
+    Study,
+    ShellScript,
+    OtherFile,
+}
+
 struct Search {
     /// The study file is left out, since its goals may change.
     study: PathBuf,
@@ -82,17 +90,18 @@ struct Search {
 
 impl Search {
     /// Takes in whatever the words of a file in `folder` name.
-    fn take_words(&mut self, words: &BTreeSet<&str>, folder: &Path, contents: Contents) {
+    fn take_words(&mut self, words: &BTreeSet<&str>, folder: &Path, origin: Origin) {
+        let contents = if origin == Origin::Study { Contents::Everything } else { Contents::Sources };
         let mut bases = BTreeSet::from([self.home.clone(), folder.to_owned()]);
         let named_folders = self.named_folders(words, &bases);
         self.to_list.extend(named_folders.iter().map(|named| (named.clone(), contents)));
         bases.extend(named_folders.into_iter().take(MAX_BASES));
         for word in words {
             if let Some(program) = self.on_path.get(*word).cloned() {
-                self.take_program(format!("{word} on the PATH"), program);
+                self.take_program(format!("{word} on the PATH"), program, origin);
             }
             if word.starts_with('/') {
-                self.take_absolute(word);
+                self.take_absolute(word, origin);
             }
             // A script may write `$HERE/name`, and Python names a module with dots.
             let relative = word.trim_start_matches('/');
@@ -113,21 +122,25 @@ impl Search {
         folders.filter(|folder| !self.home.starts_with(folder)).collect()
     }
 
-    fn take_program(&mut self, name: String, path: PathBuf) {
+    fn take_program(&mut self, name: String, path: PathBuf, origin: Origin) {
         if !is_executable(&path) {
             return;
         }
         let is_of_system = path.canonicalize().is_ok_and(|real| is_within(&real, &SYSTEM_PROGRAMS));
-        self.take_named(name, path, if is_of_system { Role::Local } else { Role::Program });
+        self.take_named(
+            name,
+            path,
+            if is_of_system || origin == Origin::OtherFile { Role::Local } else { Role::Program },
+        );
     }
 
-    fn take_absolute(&mut self, word: &str) {
+    fn take_absolute(&mut self, word: &str, origin: Origin) {
         let path = PathBuf::from(word);
         if is_within(&path, &KERNEL_FOLDERS) || !path.is_file() {
             return;
         }
         if is_executable(&path) {
-            return self.take_program(word.into(), path);
+            return self.take_program(word.into(), path, origin);
         }
         let role = if is_code(&path) { Role::Program } else { Role::Local };
         self.take_named(word.into(), path, role);
@@ -162,7 +175,11 @@ impl Search {
             let Some(path) = self.to_follow.pop_front() else { return };
             let start = start_of(&path, MAX_FOLLOWED_BYTES);
             let folder = path.parent().and_then(|it| it.canonicalize().ok()).unwrap_or_default();
-            self.take_words(&words(&String::from_utf8_lossy(&start)).collect(), &folder, Contents::Sources);
+            let text = String::from_utf8_lossy(&start);
+            let is_shell =
+                has_extension(&path, &["sh", "bash"]) || text.lines().next().is_some_and(|line| line.ends_with("sh"));
+            let origin = if is_shell { Origin::ShellScript } else { Origin::OtherFile };
+            self.take_words(&words(&text).collect(), &folder, origin);
             if is_code(&path) && !self.home.starts_with(&folder) {
                 self.to_list.push((folder, Contents::Sources));
             }
@@ -271,7 +288,8 @@ mod tests {
         }
         let folder = top.path().join("study");
         let found = files(&folder.join("study.yaml"), &folder, &BTreeSet::from([text.to_owned()]));
-        found.into_keys().filter(|name| !name.ends_with("on the PATH")).collect()
+        let top = top.path().canonicalize().unwrap();
+        found.into_iter().filter(|(_, file)| file.path.starts_with(&top)).map(|(name, _)| name).collect()
     }
 
     #[test]

@@ -47,7 +47,7 @@ impl<'a> Sitting<'a> {
         }
         if scrutiny != Scrutiny::None && Store::exists(folder) {
             check_resumable(folder, &manifest)?;
-            sitting.check_stored(&Store::read(folder)?, &manifest.inventory, folder)?;
+            sitting.check_stored(&Store::read(folder)?, &mut manifest.inventory, folder)?;
         }
         let mut store = Store::open(folder, &manifest)?;
         if retry_failed {
@@ -64,13 +64,18 @@ impl<'a> Sitting<'a> {
         if store.stored() == self.earlier { self.confirm(store, tell) } else { Ok(()) }
     }
 
-    fn check_stored(&self, stored: &Results, now: &Inventory, folder: &Path) -> Result<(), Halt> {
+    fn check_stored(&self, stored: &Results, now: &mut Inventory, folder: &Path) -> Result<(), Halt> {
         let sample = repeat::sample(self.prepared, stored);
         if sample.is_empty() {
             return Ok(());
         }
-        if let Some(file) = stored.manifest.inventory.changed_file(now) {
-            return Err(refusal(folder, &format!("`{file}` has changed since this folder's runs")));
+        let before = &stored.manifest.inventory;
+        let has_changed = |file: &str| refusal(folder, &format!("`{file}` has changed since this folder's runs"));
+        if let Some(file) = before.changed_code(now) {
+            return Err(has_changed(file));
+        }
+        if self.is_scheduled_shard() {
+            return Ok(());
         }
         if self.is_opaque() {
             return Err(refusal(
@@ -78,12 +83,16 @@ impl<'a> Sitting<'a> {
                 "mendbench cannot see whether the system has changed since this folder's runs",
             ));
         }
-        if self.can_repeat()
-            && let Some(change) = repeat::lasting_change(self.prepared, stored, &sample)?
-        {
-            return Err(refusal(folder, &format!("the program or its input has changed: {change}")));
+        let mut change = None;
+        if self.can_repeat() {
+            change = repeat::lasting_change(self.prepared, stored, &sample)?;
+            // After a kill, only this shows which files the runs write.
+            now.accept_written(Inventory::of(self.prepared));
         }
-        Ok(())
+        if let Some(file) = before.changed_file(now) {
+            return Err(has_changed(file));
+        }
+        change.map_or(Ok(()), |change| Err(refusal(folder, &format!("the program or its input has changed: {change}"))))
     }
 
     /// Records what the runs wrote, so that it is not taken for a change, and refuses a program that was edited meanwhile.
@@ -111,9 +120,7 @@ impl<'a> Sitting<'a> {
     /// With no new run, a verdict would rest on the stored ones alone, so each must be shown to hold still.
     fn confirm(&self, store: &Store, tell: &dyn Fn(&str)) -> Result<(), Halt> {
         let runs = repeat::succeeded(self.prepared, store.results());
-        // A scheduler may start a shard again that has already ended.
-        let is_requeued = self.scrutiny == Scrutiny::Files && self.prepared.manifest.shard.is_some();
-        if self.scrutiny == Scrutiny::None || runs.is_empty() || is_requeued {
+        if self.scrutiny == Scrutiny::None || runs.is_empty() || self.is_scheduled_shard() {
             return Ok(());
         }
         let mut doubt = "they cannot be done again to see whether the system has changed".to_owned();
@@ -130,6 +137,11 @@ impl<'a> Sitting<'a> {
         );
         let message = format!("this folder already holds every run, and {doubt}");
         Err(InputError::new(message).in_file(&store.folder).cure(cure).into())
+    }
+
+    /// A scheduler may kill one and start it again, even after its last run. The submitter checks the rest.
+    fn is_scheduled_shard(&self) -> bool {
+        self.scrutiny == Scrutiny::Files && self.prepared.manifest.shard.is_some()
     }
 
     fn can_repeat(&self) -> bool {
