@@ -10,6 +10,7 @@ mod loops;
 mod shards;
 mod simulator;
 mod trust;
+mod tuning;
 
 use std::{
     env,
@@ -35,6 +36,7 @@ const SUITES: &[(&str, Suite)] = &[
     ("checker", checker::speed),
     ("loops", loops::speed),
     ("autoscaler", autoscaler::speed),
+    ("tuning", tuning::regret),
     ("trust", trust::speed),
     ("calibration", calibration::speed),
     ("fit", fit::speed),

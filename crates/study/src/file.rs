@@ -135,8 +135,12 @@ impl Study {
 
     /// The parameters of one candidate of the space in one environment.
     pub fn parameters(&self, environment: usize, candidate: usize) -> Result<Parameters, InputError> {
-        let own = self.space.parameters(candidate);
-        let parameters = self.base.clone().overlaid(&self.environments[environment].set).overlaid(&own);
+        self.parameters_with(environment, &self.space.parameters(candidate))
+    }
+
+    /// The same for a candidate that sets `own`, which may lie between those of the grid.
+    pub(crate) fn parameters_with(&self, environment: usize, own: &Parameters) -> Result<Parameters, InputError> {
+        let parameters = self.base.clone().overlaid(&self.environments[environment].set).overlaid(own);
         if let Some((name, place)) = self
             .profile
             .parameters
@@ -145,7 +149,7 @@ impl Study {
         {
             return Err(place.locate(Parameters::missing(name)));
         }
-        let candidate = self.space.candidate(candidate);
+        let candidate = self.space.candidate(own);
         let lookup = |name: &str| {
             let measures = self.profile.measures.iter().map(|measure| measure.name.as_str());
             match self.manifest.number(environment, &candidate, name) {

@@ -1,6 +1,7 @@
 //! The runs of a study, ready for analysis.
 
 mod column;
+mod growing;
 
 use std::{collections::BTreeMap, ops::Range, sync::Arc};
 

@@ -15,7 +15,8 @@ use rayon::prelude::*;
 use serde_json::json;
 
 use crate::{
-    FailureUse, Halt, Manifest, Outcome, Pace, Run, Share, Store, Study, Timelines, Trial, manifest::hash_json, stop,
+    FailureUse, Halt, Manifest, Outcome, Pace, Parameters, Run, Share, Store, Study, Timelines, Trial,
+    manifest::hash_json, stop,
 };
 
 pub(crate) const MAX_CELLS: usize = 20_000;
@@ -67,20 +68,20 @@ impl Study {
             let message = format!("{cells} × {} runs are above the limit of {MAX_RUNS}", self.manifest.runs);
             return Err(self.root.at(&["runs"]).error(message).cure("lower `runs`, or split the study"));
         }
-        self.prepare_only(&(0..self.space.len()).collect::<Vec<_>>())
+        self.prepare_only(&(0..self.space.len()).map(|index| self.space.parameters(index)).collect::<Vec<_>>())
     }
 
-    /// Readies the candidates with these indices in the study's space.
-    pub(crate) fn prepare_only(&self, candidates: &[usize]) -> Result<Prepared<'_>, InputError> {
+    /// Readies the candidates that set these parameters.
+    pub(crate) fn prepare_only(&self, candidates: &[Parameters]) -> Result<Prepared<'_>, InputError> {
         let prepare = |cell: usize| {
-            let (environment, candidate) = (cell / candidates.len(), candidates[cell % candidates.len()]);
-            self.subject.prepare(&self.parameters(environment, candidate)?, &self.environments[environment])
+            let (environment, candidate) = (cell / candidates.len(), &candidates[cell % candidates.len()]);
+            self.subject.prepare(&self.parameters_with(environment, candidate)?, &self.environments[environment])
         };
         // Collected in order first, so that the same error is reported on any number of threads.
         let trials: Vec<_> = (0..self.environments.len() * candidates.len()).into_par_iter().map(prepare).collect();
         let trials: Vec<_> =
             trials.into_iter().collect::<Result<_, _>>().map_err(|error| self.root.at(&["subject"]).locate(error))?;
-        let candidates: Vec<_> = candidates.iter().map(|&index| self.space.candidate(index)).collect();
+        let candidates: Vec<_> = candidates.iter().map(|own| self.space.candidate(own)).collect();
         let fingerprint = hash_json(&json!([self.manifest.fingerprint, candidates]));
         let live = self.profile.pace == Pace::Exclusive;
         let pick_files = trials.iter().take(1).flat_map(|trial| trial.files()).map(|(name, _)| name.into()).collect();

@@ -20,7 +20,7 @@ pub fn schema(kinds: &[SubjectKind]) -> Value {
     let set = json!({ "description": "Values for the subject's parameters.", "allOf": [values] });
     let range = json!({
         "type": "object",
-        "properties": { "from": scalar, "to": scalar, "step": scalar },
+        "properties": { "from": scalar, "to": scalar, "step": scalar, "log": { "type": "boolean" } },
         "required": ["from", "to"],
         "additionalProperties": false,
     });

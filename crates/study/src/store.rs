@@ -1,5 +1,6 @@
 //! The results folder. Runs are appended as they end, so a study resumes after a kill.
 
+mod growing;
 mod resuming;
 mod runs_csv;
 mod shards;
@@ -73,6 +74,7 @@ impl Store {
         let lock = lock_folder(folder)?;
         // Again, because another process may have filled the folder before the lock was ours.
         check_resumable(folder, manifest)?;
+        let manifest = &*growing::with_stored_search(folder, manifest)?;
         let mut results = Results::new(manifest.clone());
         runs_csv::read(&folder.join(RUNS), &mut results)?;
         remove_drafts(folder);

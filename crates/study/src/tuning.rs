@@ -1,105 +1,55 @@
-//! Finds the best of many candidates without running them all in full, by successive halving.
+//! Finds the best of many candidates without running them all in full.
 //!
-//! Every candidate gets a few runs, the most promising third gets more, and so on. The finalists are then run on
-//! seeds that the search did not use. The search is a function of the stored runs, so it resumes and can be redone.
+//! Where the budget cannot try them all, a model of the runs so far chooses which to try. The leaders, or else all the
+//! candidates, then race on the same seeds, and the finalists are run on seeds that the search did not use.
 
+mod estimates;
+mod exploration;
+mod growing;
 mod order;
 mod outcome;
-mod pareto;
+mod plan;
+mod race;
+mod trail;
 
 use std::{collections::BTreeSet, ops::Range};
 
 use mendbench_files::InputError;
 use mendbench_stats::Seed;
-use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-pub use outcome::{Explored, Round, Search, Tuned, TunedSummary};
+pub(crate) use growing::append_to_each;
+pub use outcome::{Explored, Guided, Search, Tuned, TunedSummary};
+pub use plan::Plan;
+pub use trail::Round;
 
-use crate::{
-    Halt, Manifest, Prepared, Results, Store, Study,
-    manifest::hash_json,
-    runner::{MAX_CELLS, MAX_RUNS},
-};
-use order::Assessment;
+use crate::{Halt, Manifest, Prepared, Results, Store, Study, manifest::hash_json};
+use trail::{Ending, Trail};
 
-/// Each round keeps one candidate in this many.
-const THINNING: usize = 3;
-/// By default a large grid gets this fraction of the runs that trying it all would take.
-const DEFAULT_SAVING: usize = 6;
-const DEFAULT_MOST_RUNS: usize = 5_000_000;
-const FINALISTS: usize = 3;
-const PARETO_FINALISTS: usize = 24;
-/// The fewest runs from which an interval can be had.
-const LEAST_RUNS: usize = 2;
-
-/// How a search shares out its runs. All but `budget` count runs in each environment.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Plan {
-    /// The most runs in all, the confirmation included.
-    pub budget: usize,
-    /// How many candidates the study describes. Fewer are tried if the budget is too small for all.
-    pub candidates: usize,
-    /// The most runs of one candidate in the search. They have the indices from this number on.
-    pub full_runs: usize,
-    pub finalists: usize,
-    /// The runs that are kept back for each finalist, with the indices from 0.
-    pub confirming_runs: usize,
-}
-
-impl Plan {
-    fn search_runs(&self, environments: usize) -> usize {
-        self.budget / environments - self.finalists * self.confirming_runs
-    }
-
-    /// The fewest candidates that a round has, so that the finalists are chosen and not just left over.
-    fn fewest(&self) -> usize {
-        2 * self.finalists
-    }
-}
+type Progress<'a> = &'a (dyn Fn(usize) + Sync);
 
 impl Study {
-    /// Readies the candidates that a search within `budget` runs can try.
+    /// Readies the candidates with which a search within `budget` runs begins.
     pub fn prepare_tuning(&self, budget: Option<usize>) -> Result<Prepared<'_>, InputError> {
-        let plan = self.plan(budget.or(self.root.decode_key("budget")?))?;
-        let environments = self.environments.len();
-        let search_runs = plan.search_runs(environments);
-        // The first round may take half of the search, unless a little more lets it try every candidate.
-        let fits = plan.candidates * LEAST_RUNS.min(plan.full_runs) <= search_runs * 3 / 4;
-        let affordable = if fits { plan.candidates } else { (search_runs / 2 / LEAST_RUNS).max(1) };
-        let storable = MAX_CELLS.min(MAX_RUNS / plan.full_runs).max(environments) / environments;
-        let tried = sample(plan.candidates, affordable.min(storable), Seed(self.manifest.seed).named("tune"));
-        let mut prepared = self.prepare_only(&tried)?;
+        let plan = Plan::of(self, budget.or(self.root.decode_key("budget")?))?;
+        let first = match &plan.exploration {
+            Some(exploration) => exploration::first_candidates(self, exploration),
+            None => {
+                let entrants = sample(plan.candidates, plan.entrants(self.environments.len()), self.search_seed());
+                entrants.into_iter().map(|index| self.space.parameters(index)).collect()
+            }
+        };
+        let mut prepared = self.prepare_only(&first)?;
         let manifest = prepared.manifest;
-        let fingerprint = hash_json(&json!([manifest.fingerprint, plan, manifest.objectives, manifest.require]));
+        let ranges = self.root.get("candidates");
+        let fingerprint =
+            hash_json(&json!([manifest.fingerprint, plan, ranges, manifest.objectives, manifest.require]));
         prepared.manifest = Manifest { fingerprint, runs: 2 * plan.full_runs, tuning: Some(plan), ..manifest };
         Ok(prepared)
     }
 
-    fn plan(&self, budget: Option<usize>) -> Result<Plan, InputError> {
-        let (candidates, environments, full_runs) = (self.space.len(), self.environments.len(), self.manifest.runs);
-        let finalists = candidates.min(match self.manifest.objectives.len() {
-            1 => FINALISTS,
-            2 => PARETO_FINALISTS,
-            count => {
-                let message = format!("tuning needs one or two objectives, and this study has {count}");
-                return Err(self.root.error(message).cure("state them with `minimize` or `maximize`"));
-            }
-        });
-        let in_full = (candidates / DEFAULT_SAVING).max(candidates.min(4 * finalists) + finalists);
-        let least = environments * LEAST_RUNS.min(full_runs) * 2 * finalists;
-        let budget =
-            budget.unwrap_or(in_full.saturating_mul(full_runs).saturating_mul(environments).min(DEFAULT_MOST_RUNS));
-        if budget < least || full_runs > MAX_RUNS {
-            let message = format!("a budget of {budget} runs cannot cover a search and its confirmation");
-            return Err(self
-                .root
-                .at(&["budget"])
-                .error(message)
-                .cure(format!("allow at least {least}, or lower `runs`")));
-        }
-        let confirming_runs = (budget / environments / finalists / 2).min(full_runs);
-        Ok(Plan { budget, candidates, full_runs, finalists, confirming_runs })
+    fn search_seed(&self) -> Seed {
+        Seed(self.manifest.seed).named("tune")
     }
 }
 
@@ -114,72 +64,59 @@ fn sample(total: usize, count: usize, seed: Seed) -> Vec<usize> {
     chosen.into_iter().collect()
 }
 
-impl Prepared<'_> {
+impl<'a> Prepared<'a> {
     /// Does the runs of the search and of its confirmation that `store` lacks.
-    pub fn tune(&self, store: &mut Store, progress: &(dyn Fn(usize) + Sync)) -> Result<(), Halt> {
-        search(&self.manifest, &mut |candidates, runs| {
-            self.run_some(candidates, runs.clone(), store, progress)?;
-            let ended =
-                || Halt::Broken("a run ended the search, because going on would be unsafe; see runs.csv".into());
-            store.results().excerpt(candidates, runs).ok_or_else(ended)
-        })
-        .map(drop)
+    /// If the search came upon more candidates than these, it returns them all.
+    pub fn tune(&self, store: &mut Store, progress: Progress) -> Result<Option<Prepared<'a>>, Halt> {
+        let plan = self.plan();
+        let mut left = plan.search_runs(self.manifest.environments.len());
+        let Some(exploration) = &plan.exploration else {
+            let everyone = (0..self.manifest.candidates.len()).collect();
+            self.conclude(everyone, left, store, progress)?;
+            return Ok(None);
+        };
+        let explored = exploration::explore(self, exploration, store, progress)?;
+        left -= explored.runs;
+        explored.prepared.conclude(explored.leaders, left, store, progress)?;
+        Ok(Some(explored.prepared))
     }
-}
 
-impl Tuned {
-    /// Retraces the search whose runs these are.
-    pub fn of(results: &Results) -> Result<Tuned, Halt> {
-        let unfinished =
-            || InputError::new("this search has not ended").cure("resume it with `mendbench tune STUDY --out DIR`");
-        search(&results.manifest, &mut |candidates, runs| {
-            results.excerpt(candidates, runs).ok_or_else(|| unfinished().into())
-        })
-    }
-}
-
-/// Gives the results of these candidates in these runs alone.
-type Obtain<'a> = dyn FnMut(&[usize], Range<usize>) -> Result<Results, Halt> + 'a;
-
-fn search(manifest: &Manifest, obtain: &mut Obtain) -> Result<Tuned, Halt> {
-    let plan = manifest.tuning.expect("only a tuning study is searched");
-    let (environments, tried) = (manifest.environments.len(), manifest.candidates.len());
-    let mut left = plan.search_runs(environments);
-    // Most promising first. Those that were dropped stay on as a reserve, in case the leaders fail a requirement.
-    let mut order: Vec<_> = (0..tried).collect();
-    let mut known = vec![Assessment::default(); tried];
-    let mut rounds: Vec<Round> = Vec::new();
-    let mut size = tried;
-    loop {
-        let had: usize = order[..size].iter().map(|&candidate| known[candidate].runs).sum();
-        let runs = next_runs(&plan, size, had, left);
-        if rounds.last().is_some_and(|last| runs <= last.runs && had == size * last.runs || runs < last.runs) {
-            break;
+    /// Races `entrants` with the runs that are `left`, unless they are the finalists already, and confirms the best.
+    fn conclude(&self, entrants: Vec<usize>, left: usize, store: &mut Store, progress: Progress) -> Result<(), Halt> {
+        let plan = self.plan();
+        let mut obtain = |candidates: &[usize], runs: Range<usize>| self.obtain(candidates, runs, store, progress);
+        let mut raced = race::Raced { finalists: entrants, rounds: Vec::new(), left };
+        if plan.exploration.is_none_or(|exploration| exploration.racing_runs > 0) {
+            raced = race::race(plan, raced.finalists, left, &mut obtain)?;
         }
-        left -= size * runs - had;
-        let field = obtain(&order[..size], plan.full_runs..plan.full_runs + runs)?;
-        let (assessments, best_first) = order::assess(&field)?;
-        order[..size].iter().zip(assessments).for_each(|(&candidate, assessment)| known[candidate] = assessment);
-        let ranked: Vec<_> = best_first.into_iter().map(|place| order[place]).collect();
-        order[..size].copy_from_slice(&ranked);
-        order.sort_by_key(|&candidate| known[candidate].is_ruled_out());
-        rounds.push(Round { candidates: size, runs });
-        size = size.div_ceil(THINNING).max(plan.fewest()).min(size);
+        let race::Raced { mut finalists, rounds, left } = raced;
+        finalists.sort_unstable();
+        let confirming_runs = plan.confirmation(left, finalists.len());
+        obtain(&finalists, 0..confirming_runs)?;
+        let ending = Ending { rounds, finalists, confirming_runs, runs: store.results().finished() };
+        store.record_search(&self.manifest_with(|trail| trail.ending = Some(ending)))
     }
-    let finalists = order::finalists(&order, &known, plan.finalists, manifest.objectives.len() > 1);
-    left += plan.finalists * plan.confirming_runs;
-    let confirming_runs = (left / finalists.len()).min(plan.full_runs);
-    let confirmed = obtain(&finalists, 0..confirming_runs)?;
-    let runs = environments * (plan.budget / environments - left + finalists.len() * confirming_runs);
-    Ok(Tuned::new(manifest, plan, confirmed, rounds, runs, known))
-}
 
-/// The runs that each of `size` candidates has after a round, if they have `had` among them and `left` may be spent.
-fn next_runs(plan: &Plan, size: usize, had: usize, left: usize) -> usize {
-    if had + left >= size * plan.full_runs {
-        return plan.full_runs;
+    /// The results of these candidates in these runs alone.
+    fn obtain(
+        &self,
+        candidates: &[usize],
+        runs: Range<usize>,
+        store: &mut Store,
+        progress: Progress,
+    ) -> Result<Results, Halt> {
+        self.run_some(candidates, runs.clone(), store, progress)?;
+        let ended = || Halt::Broken("a run ended the search, because going on would be unsafe; see runs.csv".into());
+        store.results().excerpt(candidates, runs).ok_or_else(ended)
     }
-    let thinned = |&size: &usize| (size > plan.fewest()).then(|| size.div_ceil(THINNING));
-    let rounds_to_go = std::iter::successors(Some(size), thinned).count();
-    ((had + left / rounds_to_go) / size).max(LEAST_RUNS).min(plan.full_runs).min((had + left) / size)
+
+    fn plan(&self) -> &Plan {
+        self.manifest.tuning.as_ref().expect("only a tuning study is searched")
+    }
+
+    fn manifest_with(&self, change: impl FnOnce(&mut Trail)) -> Manifest {
+        let mut plan = self.plan().clone();
+        change(plan.trail.get_or_insert_default());
+        Manifest { tuning: Some(plan), ..self.manifest.clone() }
+    }
 }

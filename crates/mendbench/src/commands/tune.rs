@@ -14,7 +14,7 @@ pub struct Args {
     #[command(flatten)]
     run: run::Common,
 
-    /// Do at most this many runs in all, the confirmation included [default: a sixth of trying a large grid in full]
+    /// Do at most this many runs in all, the confirmation included [default: by the size of the space and `runs`]
     #[arg(long, value_name = "RUNS")]
     budget: Option<usize>,
 }
@@ -26,10 +26,14 @@ pub fn run(args: Args) -> Result<Exit> {
 fn tune(args: &Args) -> Result<Exit> {
     let open = args.run.study.open()?;
     let prepared = open.study.prepare_tuning(args.budget)?;
-    let budget = prepared.manifest.tuning.map_or(0, |plan| plan.budget);
-    let Some(store) = args.run.perform(&prepared, budget, |store, progress| prepared.tune(store, progress))? else {
-        return Ok(Exit::Holds);
-    };
+    let budget = prepared.manifest.tuning.as_ref().map_or(0, |plan| plan.budget);
+    let mut grown = None;
+    let store = args.run.perform(&prepared, budget, |store, progress| {
+        grown = prepared.tune(store, progress)?;
+        Ok(())
+    })?;
+    let Some(store) = store else { return Ok(Exit::Holds) };
+    let prepared = grown.unwrap_or(prepared);
     let tuned = Tuned::of(store.results())?;
     let summary = tuned.summary()?;
     let place = |finalist: &Named| prepared.manifest.candidates.iter().position(|it| it.label == finalist.label());

@@ -4,10 +4,10 @@ use std::path::Path;
 
 use anyhow::Result;
 use mendbench_report::{Axis, Column, Figure, Report, Section, Series, Table, Xy};
-use mendbench_stats::quantity::{format_number, format_percent};
+use mendbench_stats::quantity::{counted, format_number, format_percent};
 use mendbench_study::{
-    Candidate, Store, Unit, as_quantity,
-    tuning::{Explored, Tuned, TunedSummary},
+    Store, Unit,
+    tuning::{Explored, Search, Tuned, TunedSummary},
 };
 
 use super::interval;
@@ -20,7 +20,9 @@ pub fn build(tuned: &Tuned, summary: &TunedSummary, folder: &Path) -> Result<Rep
     timelines.retain(|timeline| timeline.run < tuned.confirmed.manifest.runs);
     let mut report = super::build(&tuned.confirmed, &summary.summary, &timelines);
     let search = summary.search;
-    let share = if search.tried < search.candidates {
+    let share = if search.model.is_some() {
+        " that a model chose".into()
+    } else if search.tried < search.candidates {
         format!(", drawn at random from {}", count(search.candidates))
     } else {
         String::new()
@@ -83,32 +85,64 @@ fn front(tuned: &Tuned, summary: &TunedSummary) -> Section {
 }
 
 fn exploration(tuned: &Tuned, summary: &TunedSummary) -> Section {
-    let (search, objective) = (summary.search, objectives(tuned)[0]);
-    let text = format!(
-        "{} runs of a budget of {}, the confirmation included. That is {} of what `run` would take, with no confirmation.",
-        count(search.runs),
-        count(search.budget),
-        format_percent(search.runs as f64 / search.exhaustive_runs as f64)
-    );
-    let rounds = search
-        .rounds
-        .iter()
-        .zip(1..)
-        .map(|(round, number)| [format!("{number}"), count(round.candidates), count(round.runs)].into());
+    let search = summary.search;
+    let objective = objectives(tuned)[0];
+    let mut figures = Vec::new();
+    if search.model.is_some() {
+        figures.push(course(tuned));
+    }
+    let names = tuned.explored.iter().take(1).flat_map(|first| first.candidate.parameters.keys());
+    figures.extend(names.filter_map(|name| by_parameter(tuned, name)).take(PLOTTED_PARAMETERS));
     let columns = vec![Column::text("round"), Column::number("candidates"), Column::number("runs each")];
-    let table = Table::new("search", format!("The search for the best {objective}."), columns).rows(rounds);
-    let table = table.row(["confirmation".into(), count(summary.summary.ranking.len()), count(summary.summary.runs)]);
+    let table = Table::new("search", format!("The search for the best {objective}."), columns).rows(stages(summary));
+    Section::new("The search").text(effort(search)).table(table).side_by_side(figures)
+}
 
-    let value = |candidate: &Candidate, name: &str| as_quantity(candidate.parameters.get(name)?);
-    let first = &tuned.explored[0].candidate;
-    let varies = |name: &&String| {
-        tuned.explored.iter().any(|it| value(&it.candidate, name).is_some_and(|own| Some(own) != value(first, name)))
+fn effort(search: &Search) -> String {
+    let mut text =
+        format!("{} runs of a budget of {}, the confirmation included.", count(search.runs), count(search.budget));
+    let Some(model) = &search.model else {
+        let share = format_percent(search.runs as f64 / search.exhaustive_runs as f64);
+        return format!("{text} That is {share} of what `run` would take, with no confirmation.");
     };
-    let figure = |name: &String| {
-        let axes = Xy::new(Axis::linear(name), Axis::linear(objective));
-        let plot = scatter(tuned, axes, |it| Some((value(&it.candidate, name)?, it.objectives[0])));
-        Figure::new(format!("search-{name}"), format!("The search's rough estimates of {objective}, by {name}."), plot)
-    };
-    let figures = first.parameters.keys().filter(varies).take(PLOTTED_PARAMETERS).map(figure).collect();
-    Section::new("The search").text(text).table(table).side_by_side(figures)
+    text += &format!(" A model of the runs so far chose the candidates, in {}.", counted(model.batches, "batch"));
+    if let Some(first) = model.refused.first() {
+        text += &format!(" The subject refused {}, such as {first}.", counted(model.refused.len(), "more candidate"));
+    }
+    text
+}
+
+fn stages(summary: &TunedSummary) -> Vec<Vec<String>> {
+    let search = summary.search;
+    let row = |name: &str, candidates: usize, runs: usize| vec![name.to_owned(), count(candidates), count(runs)];
+    let mut rows = Vec::from_iter(search.model.iter().map(|model| row("model", search.tried, model.runs_each)));
+    for (round, number) in search.rounds.iter().zip(1..) {
+        rows.push(row(&format!("race {number}"), round.candidates, round.runs));
+    }
+    rows.push(row("confirmation", summary.summary.ranking.len(), summary.summary.runs));
+    rows
+}
+
+/// Estimates that still fall at the end show that a larger budget would find more.
+fn course(tuned: &Tuned) -> Figure {
+    let objective = objectives(tuned)[0];
+    let axes = Xy::new(Axis::linear("candidates tried"), Axis::linear(objective));
+    let plot = scatter(tuned, axes, |it| Some(((it.number + 1) as f64, it.objectives[0])));
+    Figure::new("course", format!("The search's rough estimates of {objective}, in the order of trying."), plot)
+}
+
+/// `None` for a parameter that is no number, or always the same one.
+fn by_parameter(tuned: &Tuned, name: &String) -> Option<Figure> {
+    let objective = objectives(tuned)[0];
+    let mut positions = tuned.explored.iter().filter_map(|it| it.candidate.position(name));
+    let first = positions.next()?;
+    positions.find(|&other| other != first)?;
+    let axis = if tuned.logarithmic.contains(name) { Axis::log(name) } else { Axis::linear(name) };
+    let axes = Xy::new(axis, Axis::linear(objective));
+    let plot = scatter(tuned, axes, |it| Some((it.candidate.position(name)?, it.objectives[0])));
+    Some(Figure::new(
+        format!("search-{name}"),
+        format!("The search's rough estimates of {objective}, by {name}."),
+        plot,
+    ))
 }

@@ -1,3 +1,5 @@
+mod model;
+
 use serde_json::{Value, json};
 
 use crate::support::{Sandbox, number};
@@ -115,4 +117,21 @@ fn any_subject_can_be_tuned() {
         .says(&["objectives"]);
     sandbox.write("study.yaml", sandbox.read("study.yaml") + "\nmaximize: y\nbudget: 60");
     assert_eq!(sandbox.json(&["tune", "study.yaml"])["best"]["candidate"], json!({ "x": -3 }));
+}
+
+#[test]
+fn a_search_that_release_0_1_0_stored_opens_whole() {
+    let Some(stored) = mendbench_testkit::shared("cases/stored/format-1/results/tune") else { return };
+    let sandbox = Sandbox::new();
+    let read = |name: &str| std::fs::read_to_string(stored.join(name)).unwrap();
+    sandbox.write("out/study.json", read("study.json")).write("out/runs.csv", read("runs.csv"));
+    let old: Value = serde_json::from_str(&read("summary.json")).unwrap();
+    let new = sandbox.run(&["report", "out", "--json"]).json();
+    for field in ["candidates", "tried", "budget", "runs", "exhaustive_runs", "rounds"] {
+        assert_eq!(new["search"][field], old["search"][field], "{field}");
+    }
+    assert_eq!((&new["ranking"], &new["runs"]), (&old["ranking"], &old["runs"]));
+
+    let runs = read("runs.csv");
+    sandbox.write("out/runs.csv", &runs[..runs.len() / 2]).run(&["report", "out"]).exits(2).says(&["has not ended"]);
 }

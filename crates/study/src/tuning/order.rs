@@ -1,107 +1,145 @@
-//! Which candidates deserve more runs.
+//! Which candidates in a race deserve more runs.
+
+use std::cmp::Ordering;
 
 use indexmap::IndexSet;
 use mendbench_files::InputError;
-use rayon::prelude::*;
+use mendbench_optimiser::pareto;
 
-use super::pareto;
+use super::estimates::{Estimates, costs_of};
 use crate::{
-    Requirement, Results,
-    analysis::{Costs, RequirementCheck, Standing, Tier, check, rank},
+    Results,
+    analysis::{Standing, Tier, check, rank},
 };
+
+/// A round of no more candidates than this is near enough to the confirmation to be judged by its intervals too.
+const LAST_FEW: usize = 48;
 
 /// What the runs so far say about one candidate.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Assessment {
+    pub candidate: usize,
     pub runs: usize,
-    pub tier: Tier,
+    /// A run failed, or it clearly breaks a requirement.
+    pub is_ruled_out: bool,
+    /// The most that `excess` may truly be.
+    most_excess: f64,
     /// How far its worst estimate lies beyond a requirement's limit, as a share of the limit. Negative within it.
-    pub excess: f64,
-    /// For each objective, the mean cost in the environment where that is worst.
-    pub costs: Vec<f64>,
+    excess: f64,
+    /// For each objective, the cost in the environment where that is worst.
+    costs: Vec<f64>,
 }
 
 impl Assessment {
-    pub fn is_ruled_out(&self) -> bool {
-        self.tier >= Tier::HadFailedRuns
+    pub fn unrun(candidate: usize) -> Assessment {
+        Assessment { candidate, ..Assessment::default() }
+    }
+
+    fn of(candidate: usize, runs: usize, estimates: &Estimates) -> Assessment {
+        Assessment {
+            candidate,
+            runs,
+            is_ruled_out: estimates.has_failed || estimates.excesses.iter().any(|excess| excess.least > 0.0),
+            most_excess: estimates.excesses.iter().map(|excess| excess.most).fold(estimates.worst_excess(), f64::max),
+            excess: estimates.worst_excess(),
+            costs: estimates.worst_costs(),
+        }
+    }
+
+    /// Whether it clearly meets every requirement.
+    fn is_safe(&self) -> bool {
+        self.most_excess <= 0.0
+    }
+
+    /// The one that a confirmation is more likely to pass comes first.
+    fn by_safety(&self, other: &Assessment) -> Ordering {
+        self.most_excess.total_cmp(&other.most_excess).then(self.excess.total_cmp(&other.excess))
+    }
+
+    /// On the same seeds, candidates that differ only in a setting with no effect give the very same figures.
+    fn is_twin_of(&self, other: &Assessment) -> bool {
+        self.costs == other.costs && self.excess == other.excess
+    }
+
+    fn point(&self) -> [f64; 2] {
+        [self.costs[0], self.costs[1]]
     }
 }
 
-/// Assesses each candidate in `field`, and gives their positions, most promising first.
-pub(super) fn assess(field: &Results) -> Result<(Vec<Assessment>, Vec<usize>), InputError> {
-    let manifest = &field.manifest;
-    let requirements = manifest.requirements()?;
-    let costs: Vec<_> =
-        manifest.objectives.iter().map(|objective| Costs::of(field, objective)).collect::<Result<_, _>>()?;
-    let everyone: Vec<_> = (0..manifest.candidates.len()).collect();
-    let assess = |&candidate: &usize| assess_one(field, &requirements, &costs, candidate);
-    let assessments: Vec<_> = everyone.par_iter().map(assess).collect::<Result<_, _>>()?;
+/// Assesses the `candidates` whose runs are in `field`.
+pub(super) fn most_promising_first(field: &Results, candidates: &[usize]) -> Result<Vec<Assessment>, InputError> {
+    let costs = costs_of(field)?;
+    let estimates = Estimates::of_all(field, &costs)?;
+    let assess = |(&candidate, estimates)| Assessment::of(candidate, field.manifest.runs, estimates);
+    let mut assessments: Vec<_> = candidates.iter().zip(&estimates).map(assess).collect();
+    if candidates.len() <= LAST_FEW {
+        for (place, assessment) in assessments.iter_mut().enumerate() {
+            assessment.most_excess = assessment.most_excess.max(most_excess_by_verdicts(field, place)?);
+        }
+    }
+    let everyone: Vec<_> = (0..candidates.len()).collect();
 
     let by_objective = |keep: &dyn Fn(&Assessment) -> bool| {
-        let members: Vec<_> = everyone.iter().copied().filter(|&candidate| keep(&assessments[candidate])).collect();
+        let members: Vec<_> = everyone.iter().copied().filter(|&place| keep(&assessments[place])).collect();
         match costs.as_slice() {
             [only] => rank(only, &Standing(vec![Tier::Eligible; everyone.len()]), &members),
-            _ => pareto::fronts(&members, |member| point(&assessments[member])).concat(),
+            _ => pareto::fronts(&members, |member| assessments[member].point()).concat(),
         }
     };
+    let mut nearly_safe = by_objective(&|it| !it.is_safe() && it.excess <= 0.0);
+    nearly_safe.sort_by(|&a, &b| assessments[a].by_safety(&assessments[b]));
     // Few runs cannot tell who meets the requirements. Favouring only those that might would crowd out the safe
     // ones, and favouring only the safe ones would lose the best, which lie near the limit. So the three take turns.
     let views = [
-        by_objective(&|it| !it.is_ruled_out() && it.excess <= 0.0),
-        by_objective(&|it| it.tier == Tier::Eligible),
-        by_objective(&|it| !it.is_ruled_out()),
+        by_objective(&|it| !it.is_ruled_out && it.excess <= 0.0),
+        [by_objective(&|it| it.is_safe()), nearly_safe].concat(),
+        by_objective(&|it| !it.is_ruled_out),
     ];
     let mut order: IndexSet<_> =
         (0..everyone.len()).flat_map(|place| views.iter().filter_map(move |view| view.get(place).copied())).collect();
     let mut nearest = everyone.clone();
     nearest.sort_by(|&a, &b| assessments[a].excess.total_cmp(&assessments[b].excess));
     order.extend(nearest);
-    Ok((assessments, order.into_iter().collect()))
+    Ok(order.into_iter().map(|place| assessments[place].clone()).collect())
 }
 
-fn assess_one(
-    field: &Results,
-    requirements: &[Requirement],
-    costs: &[Costs],
-    candidate: usize,
-) -> Result<Assessment, InputError> {
-    let mut assessment = Assessment { runs: field.manifest.runs, excess: f64::NEG_INFINITY, ..Assessment::default() };
-    for environment in 0..field.manifest.environments.len() {
-        let checks = requirements.iter().map(|requirement| check(field, requirement, environment, candidate));
-        let checks: Vec<RequirementCheck> = checks.collect::<Result<_, _>>()?;
-        let has_failed_runs = !field.cell(environment, candidate).failures().is_empty();
-        assessment.tier = assessment.tier.max(Tier::of(&checks, has_failed_runs));
-        let excesses = requirements.iter().zip(&checks).map(|(requirement, check)| requirement.excess(check.value));
-        assessment.excess = excesses.chain(has_failed_runs.then_some(f64::INFINITY)).fold(assessment.excess, f64::max);
+/// A verdict's interval may be wider than the runs' noise, as by the error of a log. Open ones tell nothing.
+fn most_excess_by_verdicts(field: &Results, candidate: usize) -> Result<f64, InputError> {
+    let mut most = f64::NEG_INFINITY;
+    for requirement in field.manifest.requirements()? {
+        for environment in 0..field.manifest.environments.len() {
+            let checked = check(field, &requirement, environment, candidate)?;
+            let excesses = [checked.low, checked.high].map(|end| requirement.excess(end));
+            most = excesses.into_iter().filter(|excess| excess.is_finite()).fold(most, f64::max);
+        }
     }
-    assessment.costs = costs.iter().map(|costs| costs.worst_mean(candidate)).collect();
-    Ok(assessment)
+    Ok(most)
 }
 
-fn point(assessment: &Assessment) -> [f64; 2] {
-    [assessment.costs[0], assessment.costs[1]]
-}
-
-/// The candidates to confirm: the front if there are two objectives, and otherwise the first of `order`.
-pub(super) fn finalists(order: &[usize], known: &[Assessment], count: usize, has_front: bool) -> Vec<usize> {
-    let most_runs = order.first().map_or(0, |&first| known[first].runs);
-    let mut finalists: Vec<_> = order.to_vec();
-    let likely: Vec<_> =
-        order.iter().copied().filter(|&it| known[it].runs >= most_runs && known[it].excess <= 0.0).collect();
+/// The candidates to confirm: the front if there are two objectives, and otherwise the first of `field`.
+pub(super) fn finalists(field: &[Assessment], count: usize) -> Vec<usize> {
+    let has_front = field[0].costs.len() > 1;
+    let everyone = 0..field.len();
+    let is_likely = |&place: &usize| field[place].runs >= field[0].runs && field[place].excess <= 0.0;
+    let likely: Vec<_> = everyone.clone().filter(is_likely).collect();
+    let is_twin = |place: usize| field[..place].iter().any(|earlier| earlier.is_twin_of(&field[place]));
+    let in_last_round = everyone.clone().take_while(|&place| field[place].runs >= field[0].runs);
+    let mut places: IndexSet<_> =
+        in_last_round.filter(|&place| !is_twin(place)).take(count).chain(everyone.take(count)).collect();
+    places.truncate(count);
     if has_front && !likely.is_empty() {
-        let sure: Vec<_> = likely.iter().copied().filter(|&it| known[it].tier == Tier::Eligible).collect();
+        let safe: Vec<_> = likely.iter().copied().filter(|&place| field[place].is_safe()).collect();
         let front = |members: &[usize]| {
-            pareto::fronts(members, |member| point(&known[member])).into_iter().next().unwrap_or_default()
+            pareto::fronts(members, |member| field[member].point()).into_iter().next().unwrap_or_default()
         };
-        finalists = front(&sure).into_iter().chain(front(&likely)).collect::<IndexSet<_>>().into_iter().collect();
+        places = front(&safe).into_iter().chain(front(&likely)).collect();
+        places.truncate(count);
     }
     // One that barely met the requirements may not do so again, so the one with most room to spare comes too.
-    let safest = likely.iter().copied().min_by(|&a, &b| known[a].excess.total_cmp(&known[b].excess));
-    finalists.truncate(count);
-    if let Some(safest) = safest.filter(|safest| !has_front && !finalists.contains(safest)) {
-        finalists.pop();
-        finalists.push(safest);
+    let safest = likely.iter().copied().min_by(|&a, &b| field[a].by_safety(&field[b]));
+    if let Some(safest) = safest.filter(|safest| !has_front && !places.contains(safest)) {
+        places.pop();
+        places.insert(safest);
     }
-    finalists.sort_unstable();
-    finalists
+    places.into_iter().map(|place| field[place].candidate).collect()
 }

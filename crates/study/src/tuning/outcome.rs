@@ -1,12 +1,19 @@
 //! What a search found.
 
+use std::collections::BTreeMap;
+
 use indexmap::IndexMap;
 use mendbench_files::InputError;
+use mendbench_optimiser::pareto;
 use serde::Serialize;
 
-use super::{Plan, order::Assessment, pareto};
+use super::{
+    Plan, Round,
+    estimates::{Estimates, costs_of},
+    trail::Ending,
+};
 use crate::{
-    Candidate, Manifest, Results,
+    Candidate, Halt, Objective, Results,
     analysis::{Costs, Estimated, MeasureSummary, Named, Standing, Summary, Tier, Verdict, objective_summary},
 };
 
@@ -14,12 +21,15 @@ pub struct Tuned {
     /// The finalists, on the seeds that the search did not use.
     pub confirmed: Results,
     pub search: Search,
-    /// Every candidate that was tried, as the search last saw it.
+    /// Every candidate that was tried, in that order.
     pub explored: Vec<Explored>,
+    /// The parameters whose ranges are logarithmic.
+    pub logarithmic: Vec<String>,
 }
 
 #[derive(Serialize)]
 pub struct Search {
+    /// How many `run` would take. A continuous range has more values for a search.
     pub candidates: usize,
     pub tried: usize,
     pub budget: usize,
@@ -27,19 +37,26 @@ pub struct Search {
     pub runs: usize,
     /// What running every candidate in full would take.
     pub exhaustive_runs: usize,
+    /// `None` if the candidates only raced.
+    pub model: Option<Guided>,
     pub rounds: Vec<Round>,
 }
 
-#[derive(Clone, Copy, Serialize)]
-pub struct Round {
-    pub candidates: usize,
-    /// What each of them has in each environment after this round.
-    pub runs: usize,
+/// The part of a search that a model guided.
+#[derive(Serialize)]
+pub struct Guided {
+    pub batches: usize,
+    /// The runs of each candidate of a batch, in each environment.
+    pub runs_each: usize,
+    /// Each candidate that the model chose and the subject refused, with the reason.
+    pub refused: Vec<String>,
 }
 
 pub struct Explored {
+    /// Its place in the order of trying, from 0.
+    pub number: usize,
     pub candidate: Candidate,
-    /// The mean of each objective, in the environment where it is worst.
+    /// Each objective, in the environment where it is worst.
     pub objectives: Vec<f64>,
     /// Whether its estimates, however rough, were within the requirements.
     pub looked_feasible: bool,
@@ -72,32 +89,30 @@ pub struct OnFront<'a> {
 }
 
 impl Tuned {
-    pub(super) fn new(
-        manifest: &Manifest,
-        plan: Plan,
-        confirmed: Results,
-        rounds: Vec<Round>,
-        runs: usize,
-        known: Vec<Assessment>,
-    ) -> Tuned {
-        let explored = |(candidate, known): (&Candidate, Assessment)| Explored {
-            candidate: candidate.clone(),
-            objectives: known
-                .costs
-                .iter()
-                .zip(&manifest.objectives)
-                .map(|(cost, objective)| objective.direction.sign() * cost)
-                .collect(),
-            looked_feasible: known.excess <= 0.0,
+    /// Reads the search whose runs these are.
+    pub fn of(results: &Results) -> Result<Tuned, Halt> {
+        let manifest = &results.manifest;
+        let plan = manifest.tuning.as_ref().expect("only a tuning study is searched");
+        let unfinished =
+            || InputError::new("this search has not ended").cure("resume it with `mendbench tune STUDY --out DIR`");
+        let ending = Ending::of(results, plan).ok_or_else(unfinished)?;
+        let confirmed = results.excerpt(&ending.finalists, 0..ending.confirming_runs).ok_or_else(unfinished)?;
+        let trail = plan.trail.clone().unwrap_or_default();
+        let model = plan.exploration.map(|exploration| Guided {
+            batches: 1 + trail.batches.len(),
+            runs_each: exploration.runs_each,
+            refused: trail.refused,
+        });
+        let search = Search {
+            candidates: plan.candidates,
+            tried: manifest.candidates.len(),
+            budget: plan.budget,
+            runs: ending.runs,
+            exhaustive_runs: plan.candidates.saturating_mul(plan.full_runs).saturating_mul(manifest.environments.len()),
+            model,
+            rounds: ending.rounds,
         };
-        let exhaustive_runs =
-            plan.candidates.saturating_mul(plan.full_runs).saturating_mul(manifest.environments.len());
-        let (candidates, tried, budget) = (plan.candidates, manifest.candidates.len(), plan.budget);
-        Tuned {
-            confirmed,
-            search: Search { candidates, tried, budget, runs, exhaustive_runs, rounds },
-            explored: manifest.candidates.iter().zip(known).map(explored).collect(),
-        }
+        Ok(Tuned { confirmed, search, explored: explored(results, plan)?, logarithmic: plan.logarithmic.clone() })
     }
 
     pub fn summary(&self) -> Result<TunedSummary<'_>, InputError> {
@@ -106,8 +121,7 @@ impl Tuned {
         if summary.recommendation.candidate.is_none() && summary.verdict == Verdict::Holds {
             summary.verdict = Verdict::Undecided;
         }
-        let costs = results.manifest.objectives.iter().map(|objective| Costs::of(results, objective));
-        let costs: Vec<_> = costs.collect::<Result<_, _>>()?;
+        let costs = costs_of(results)?;
         let best = summary.recommendation.candidate.map(|candidate| {
             let cell = summary.cell(costs[0].worst_environment(candidate.index), candidate.index);
             Best { candidate, environment: cell.environment, measures: cell.measures.clone() }
@@ -115,6 +129,33 @@ impl Tuned {
         let pareto = if let [first, second] = costs.as_slice() { front(&summary, [first, second]) } else { Vec::new() };
         Ok(TunedSummary { summary, best, search: &self.search, pareto })
     }
+}
+
+/// Each candidate is judged on its first unbroken stretch of runs in the search.
+fn explored(results: &Results, plan: &Plan) -> Result<Vec<Explored>, InputError> {
+    let manifest = &results.manifest;
+    let mut by_stretch = IndexMap::<_, Vec<usize>>::new();
+    for candidate in 0..manifest.candidates.len() {
+        let cell = results.cell(0, candidate);
+        let start = (plan.full_runs..manifest.runs).find(|&run| cell.has(run)).unwrap_or(manifest.runs);
+        let length = (start..).take_while(|&run| cell.has(run)).count();
+        by_stretch.entry(start..start + length).or_default().push(candidate);
+    }
+    let mut explored = BTreeMap::new();
+    for (runs, candidates) in by_stretch {
+        let Some(field) = results.excerpt(&candidates, runs) else { continue };
+        for (candidate, estimates) in candidates.into_iter().zip(Estimates::of_all(&field, &costs_of(&field)?)?) {
+            let value = |(cost, objective): (f64, &Objective)| objective.direction.sign() * cost;
+            let one = Explored {
+                number: candidate,
+                candidate: manifest.candidates[candidate].clone(),
+                objectives: estimates.worst_costs().into_iter().zip(&manifest.objectives).map(value).collect(),
+                looked_feasible: estimates.worst_excess() <= 0.0,
+            };
+            explored.insert(candidate, one);
+        }
+    }
+    Ok(explored.into_values().collect())
 }
 
 fn front<'a>(summary: &Summary<'a>, costs: [&Costs<'a>; 2]) -> Vec<OnFront<'a>> {

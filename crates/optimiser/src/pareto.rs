@@ -1,7 +1,7 @@
 //! Sorts candidates by two costs into fronts, on each of which none is better than another in both.
 
 /// The fronts, best first. Within one the two ends come first, then ever finer midpoints, so that any start of it spans it.
-pub(super) fn fronts(members: &[usize], costs: impl Fn(usize) -> [f64; 2]) -> Vec<Vec<usize>> {
+pub fn fronts(members: &[usize], costs: impl Fn(usize) -> [f64; 2]) -> Vec<Vec<usize>> {
     let mut sorted = members.to_vec();
     sorted.sort_by(|&a, &b| costs(a)[0].total_cmp(&costs(b)[0]).then(costs(a)[1].total_cmp(&costs(b)[1])));
     let mut fronts: Vec<Vec<usize>> = Vec::new();

@@ -1,0 +1,108 @@
+//! Models of every cost and constraint, fitted to some of the observations.
+
+use rayon::prelude::*;
+
+use crate::{
+    Observation,
+    fitting::Learner,
+    kernel::Kernel,
+    pareto,
+    process::{Process, Sample},
+    warp,
+};
+
+pub(crate) struct Surrogate<'a> {
+    /// The different points that it was fitted to, less those at which a cost is unknown, unless that is all of them.
+    pub points: Vec<&'a [f64]>,
+    pub costs: Vec<Process>,
+    /// Only of the constraints that some observation came near to breaking.
+    pub excesses: Vec<Process>,
+    /// The noise of the confirmation, as a share of that of one observation.
+    confirmation_noise: f64,
+}
+
+/// What the models expect of a point. Less is better, and the first field counts first.
+#[derive(Clone, Debug, PartialEq, PartialOrd)]
+pub(crate) struct Merit {
+    /// How far it is from meeting the constraints, or zero.
+    pub shortfall: f64,
+    pub costs: Vec<f64>,
+}
+
+impl<'a> Surrogate<'a> {
+    /// `learners` has one for each cost, and then one for each constraint.
+    pub fn fit(learners: &mut [Learner], observations: &[&'a Observation], confirmation_noise: f64) -> Self {
+        let objectives = observations[0].costs.len();
+        let fit = |(output, learner): (usize, &mut Learner)| {
+            let values = match output.checked_sub(objectives) {
+                None => warp::costs(&Vec::from_iter(observations.iter().map(|it| it.costs[output]))),
+                Some(index) => warp::excesses(&Vec::from_iter(observations.iter().map(|it| it.excesses[index]))),
+            };
+            let is_idle = output >= objectives && is_far_within(&values);
+            let sample = |(it, value): (&&'a Observation, f64)| Sample { point: &it.point, seeds: it.seeds, value };
+            let samples = observations.iter().zip(values).map(sample).filter(|sample| !sample.value.is_nan());
+            (!is_idle).then(|| Process::fit(learner, samples.collect()))
+        };
+        let mut costs: Vec<_> = learners.par_iter_mut().enumerate().filter_map(fit).collect();
+        let excesses = costs.split_off(objectives);
+
+        let is_known = |it: &Observation| it.costs.iter().all(|cost| !cost.is_nan());
+        let is_any_known = observations.iter().any(|it| is_known(it));
+        let mut points = Vec::new();
+        for observation in observations.iter().filter(|it| is_known(it) || !is_any_known) {
+            if !points.contains(&observation.point.as_slice()) {
+                points.push(&observation.point);
+            }
+        }
+        Surrogate { points, costs, excesses, confirmation_noise }
+    }
+
+    /// The kernel by which distances and steps are measured.
+    pub fn metric(&self) -> &Kernel {
+        &self.costs[0].kernel
+    }
+
+    /// The room that a constraint needs for a confirmation to show it, with `caution` of its standard errors.
+    pub fn margin(&self, excess: &Process, caution: f64) -> f64 {
+        caution * self.confirmation_noise * excess.noise()
+    }
+
+    pub fn merit(&self, point: &[f64], caution: f64) -> Merit {
+        let shortfall = |excess: &Process| {
+            let belief = excess.belief(point);
+            // The model's own doubt adds to the confirmation's noise.
+            let margin = self.margin(excess, caution).hypot(caution / 2.0 * belief.deviation);
+            (belief.mean + margin).max(0.0)
+        };
+        Merit {
+            shortfall: self.excesses.iter().map(shortfall).sum(),
+            costs: self.costs.iter().map(|cost| cost.mean(point)).collect(),
+        }
+    }
+
+    /// Its points, best first. With two costs, those within the constraints go by their fronts.
+    pub fn ranking(&self, caution: f64) -> Vec<(&'a [f64], Merit)> {
+        let mut ranked: Vec<_> = self.points.iter().map(|&point| (point, self.merit(point, caution))).collect();
+        ranked.sort_by(|(_, a), (_, b)| a.shortfall.total_cmp(&b.shortfall).then(a.costs[0].total_cmp(&b.costs[0])));
+        if self.costs.len() == 1 {
+            return ranked;
+        }
+        let within = ranked.partition_point(|(_, merit)| merit.shortfall == 0.0);
+        let costs = |place: usize| [ranked[place].1.costs[0], ranked[place].1.costs[1]];
+        let places = pareto::fronts(&Vec::from_iter(0..within), costs).concat();
+        places.into_iter().chain(within..ranked.len()).map(|place| ranked[place].clone()).collect()
+    }
+
+    pub fn anticipate(&mut self, point: &[f64]) {
+        for process in self.costs.iter_mut().chain(&mut self.excesses) {
+            process.anticipate(point);
+        }
+    }
+}
+
+/// Whether a constraint's values all lie further from its limit than they do from one another.
+fn is_far_within(values: &[f64]) -> bool {
+    let highest = values.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+    let lowest = values.iter().copied().fold(f64::INFINITY, f64::min);
+    highest < 0.0 && -highest > (highest - lowest) / 2.0
+}

@@ -1,0 +1,179 @@
+//! The search's rough figures for a candidate, from however few runs. They steer it, and no verdict rests on them.
+
+use mendbench_files::InputError;
+use mendbench_stats::interval::{Moments, normal_critical, quantile};
+use rayon::prelude::*;
+
+use crate::{Manifest, Objective, Requirement, Results, analysis::Costs};
+
+/// A requirement is clearly met or broken this many standard errors from its limit, given many runs.
+const CLEAR: f64 = 2.8;
+
+#[derive(Clone)]
+pub(super) struct Estimates {
+    /// By objective and environment. NaN where no run has a value.
+    pub costs: Vec<Vec<f64>>,
+    /// For each requirement, in the environment where it is worst.
+    pub excesses: Vec<Excess>,
+    pub has_failed: bool,
+}
+
+/// How far a statistic lies beyond its limit, as a share of the limit, with the least and most that it may truly.
+#[derive(Clone, Copy)]
+pub(super) struct Excess {
+    /// NaN where no run has a value, through no fault of the candidate.
+    pub value: f64,
+    pub least: f64,
+    pub most: f64,
+}
+
+pub(super) fn costs_of(results: &Results) -> Result<Vec<Costs<'_>>, InputError> {
+    results.manifest.objectives.iter().map(|objective| Costs::of(results, objective)).collect()
+}
+
+/// The least share of runs that lies beyond a percentile among the goals. `None` if they are all means.
+pub(super) fn thinnest_tail(manifest: &Manifest) -> Result<Option<f64>, InputError> {
+    let of_requirements = manifest.requirements()?.into_iter().filter_map(|requirement| requirement.quantile);
+    let shares = manifest.objectives.iter().filter_map(cost_quantile).chain(of_requirements);
+    Ok(shares.map(|share| share.min(1.0 - share)).reduce(f64::min))
+}
+
+/// The quantile of the costs that an objective is, if it is no mean.
+fn cost_quantile(_objective: &Objective) -> Option<f64> {
+    None
+}
+
+impl Estimates {
+    /// One for each candidate. `costs` are those of `results`.
+    pub fn of_all(results: &Results, costs: &[Costs]) -> Result<Vec<Estimates>, InputError> {
+        let requirements = results.manifest.requirements()?;
+        let environments = 0..results.manifest.environments.len();
+        let of_candidate = |candidate: usize| {
+            let in_each_environment = |costs: &Costs| {
+                let share = cost_quantile(costs.objective);
+                let cost = |environment| Statistic::of(costs.runs(environment, candidate), share).value;
+                environments.clone().map(cost).collect()
+            };
+            let excesses = requirements.iter().map(|requirement| Excess::worst(results, requirement, candidate));
+            let has_failed_in = |environment| !results.cell(environment, candidate).failures().is_empty();
+            Ok(Estimates {
+                costs: costs.iter().map(in_each_environment).collect(),
+                excesses: excesses.collect::<Result<_, _>>()?,
+                has_failed: environments.clone().any(has_failed_in),
+            })
+        };
+        let estimates: Vec<_> = (0..results.manifest.candidates.len()).into_par_iter().map(of_candidate).collect();
+        estimates.into_iter().collect()
+    }
+
+    /// Each objective's cost in the environment where it is worst. Having none is worst of all.
+    pub fn worst_costs(&self) -> Vec<f64> {
+        self.costs.iter().map(|costs| worst(costs.iter().copied())).collect()
+    }
+
+    pub fn worst_excess(&self) -> f64 {
+        if self.has_failed { f64::INFINITY } else { worst(self.excesses.iter().map(|excess| excess.value)) }
+    }
+}
+
+fn worst(values: impl Iterator<Item = f64>) -> f64 {
+    values.map(|value| value.min(f64::INFINITY)).fold(f64::NEG_INFINITY, f64::max)
+}
+
+impl Excess {
+    const UNKNOWN: Excess = Excess { value: f64::NAN, least: f64::NEG_INFINITY, most: f64::INFINITY };
+
+    fn worst(results: &Results, requirement: &Requirement, candidate: usize) -> Result<Excess, InputError> {
+        let mut worst = Excess { most: f64::NEG_INFINITY, ..Excess::UNKNOWN };
+        for environment in 0..results.manifest.environments.len() {
+            let values = results.evaluate(&requirement.of, environment, candidate)?;
+            let own = Excess::of(requirement, &values, results.may_be_absent(&requirement.of));
+            worst.value = worst.value.max(own.value);
+            worst.least = worst.least.max(own.least);
+            worst.most = worst.most.max(own.most);
+        }
+        Ok(worst)
+    }
+
+    fn of(requirement: &Requirement, values: &[f64], may_be_absent: bool) -> Excess {
+        if !may_be_absent && values.iter().any(|value| value.is_nan()) {
+            return Excess { value: f64::INFINITY, ..Excess::UNKNOWN };
+        }
+        let Statistic { value, doubt } = Statistic::of(values, requirement.quantile);
+        if value.is_nan() {
+            return Excess::UNKNOWN;
+        }
+        let excess = requirement.excess(value);
+        if !doubt.is_finite() {
+            return Excess { value: excess, ..Excess::UNKNOWN };
+        }
+        let ends = [value - doubt, value + doubt].map(|end| requirement.excess(end));
+        Excess { value: excess, least: ends[0].min(ends[1]), most: ends[0].max(ends[1]) }
+    }
+}
+
+/// A mean or a quantile over runs.
+struct Statistic {
+    value: f64,
+    /// How far off it could be. It is not finite where the runs cannot tell.
+    doubt: f64,
+}
+
+impl Statistic {
+    fn of(values: &[f64], share: Option<f64>) -> Statistic {
+        let mut present: Vec<_> = values.iter().copied().filter(|value| !value.is_nan()).collect();
+        let count = present.len() as f64;
+        // It widens for few runs about as Student's t does.
+        let errors = CLEAR * (1.0 + 2.0 / (count - 1.0)) / count.sqrt();
+        let Some(share) = share else {
+            let value = present.iter().sum::<f64>() / count;
+            return Statistic { value, doubt: errors * deviation(&present) };
+        };
+        let moments = Moments::of(present.iter().copied());
+        let tail = share.min(1.0 - share);
+        if count * tail < 1.0 && moments.sd().is_finite() {
+            // Too few runs to reach the quantile, so it is taken from their spread, as if they were normal.
+            let reach = normal_critical(tail).copysign(share - 0.5);
+            return Statistic { value: moments.mean() + reach * moments.sd(), doubt: f64::INFINITY };
+        }
+        present.sort_by(f64::total_cmp);
+        let value = quantile(&present, share);
+        let band = errors * (share * (1.0 - share)).sqrt();
+        let doubt = (value - quantile(&present, share - band)).max(quantile(&present, share + band) - value);
+        Statistic { value, doubt }
+    }
+}
+
+/// Five successes in five runs do not show that there is no noise, so flags get two more of each (Agresti and Coull).
+fn deviation(values: &[f64]) -> f64 {
+    let are_flags = values.iter().all(|&value| value == 0.0 || value == 1.0);
+    let padding: &[f64] = if are_flags { &[0.0, 0.0, 1.0, 1.0] } else { &[] };
+    Moments::of(values.iter().chain(padding).copied()).sd()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn excess(requirement: &str, values: &[f64]) -> Excess {
+        Excess::of(&Requirement::parse(requirement).unwrap(), values, false)
+    }
+
+    #[test]
+    fn a_percentile_is_judged_on_the_tail_and_a_mean_on_all_runs() {
+        let values: Vec<_> = (1..=100).map(f64::from).collect();
+        assert_eq!(excess("p95(x) <= 50", &values).value, 0.9);
+        assert_eq!(excess("p5(x) >= 10", &values).value, 0.5);
+        assert!(excess("mean(x) <= 80", &values).most < 0.0 && excess("p95(x) <= 80", &values).least > 0.0);
+        // Their mean is 10 and their deviation 1, so the normal distribution's p99 is 12.326.
+        assert!((excess("p99(x) <= 10", &[9.0, 10.0, 11.0]).value - 0.2326).abs() < 1e-4);
+    }
+
+    #[test]
+    fn a_few_runs_that_agree_by_chance_decide_nothing() {
+        for values in [&[0.0, 0.0, 0.0][..], &[1.0, 1.0], &[0.3], &[0.2, f64::NAN]] {
+            let Excess { least, most, .. } = excess("mean(x) <= 0.5", values);
+            assert!(least < 0.0 && most > 0.0, "{values:?}");
+        }
+    }
+}

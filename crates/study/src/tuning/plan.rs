@@ -1,0 +1,219 @@
+//! How a search shares out its budget.
+
+use mendbench_files::InputError;
+use mendbench_optimiser::Dimension;
+use serde::{Deserialize, Serialize};
+
+use super::{estimates::thinnest_tail, trail::Trail};
+use crate::{
+    Study,
+    runner::{MAX_CELLS, MAX_RUNS},
+};
+
+const FINALISTS: usize = 3;
+const PARETO_FINALISTS: usize = 24;
+/// A front has fewer finalists if they would get fewer runs than this.
+const PARETO_RUNS: usize = 10;
+/// The fewest runs from which an interval can be had.
+pub(super) const LEAST_RUNS: usize = 2;
+
+/// By default a grid gets this fraction of the runs that trying it all would take.
+const DEFAULT_SAVING: usize = 6;
+/// The default budget, in candidates that are run in full: for each dimension of a continuous space, and at most.
+const WORTH_PER_DIMENSION: usize = 20;
+const MOST_WORTH: usize = 200;
+/// However few `runs` are, a model gets this many for each dimension, and a grid of this size is tried whole.
+const LEAST_PER_DIMENSION: usize = 50;
+const SMALL_GRID: usize = 100;
+const DEFAULT_MOST_RUNS: usize = 5_000_000;
+
+/// Over more candidates than this, a model beats a race that starts with only a few runs of each.
+const LARGE_GRID: usize = 250;
+/// A model is given about this many observations for each dimension, and more runs make each of them better.
+const OBSERVATIONS_PER_DIMENSION: usize = 100;
+const USUAL_MOST_OBSERVATIONS: usize = 500;
+const MOST_OBSERVATIONS: usize = 2000;
+/// A race that cannot give its last round this many runs knows less than the model does.
+const USEFUL_RACE: usize = 16;
+
+/// All but `budget` count runs in each environment.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Plan {
+    /// The most runs in all, the confirmation included.
+    pub budget: usize,
+    /// How many candidates `run` would take.
+    pub candidates: usize,
+    /// The most runs of one candidate in the search. They have the indices from this number on.
+    pub(super) full_runs: usize,
+    pub(super) finalists: usize,
+    /// The runs that are kept back for each finalist, with the indices from 0.
+    pub(super) confirming_runs: usize,
+    /// Without it, the candidates only race.
+    #[serde(default)]
+    pub(super) exploration: Option<Exploration>,
+    /// The parameters whose ranges are logarithmic.
+    #[serde(default)]
+    pub(super) logarithmic: Vec<String>,
+    /// Version 0.1.0 kept none.
+    #[serde(default)]
+    pub(super) trail: Option<Trail>,
+}
+
+/// The part of a search that a model guides.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(super) struct Exploration {
+    /// The runs that make one observation of a candidate.
+    pub runs_each: usize,
+    pub observations: usize,
+    /// How many of them are spread evenly, before there is a model.
+    pub first: usize,
+    /// The observations between two fits of the model. It must not depend on the threads.
+    pub batch: usize,
+    /// What is kept back for the leaders' race. With none, the model names the finalists.
+    pub racing_runs: usize,
+}
+
+impl Plan {
+    pub(super) fn of(study: &Study, budget: Option<usize>) -> Result<Plan, InputError> {
+        let environments = study.environments.len();
+        let full_runs = study.manifest.runs;
+        let most_finalists = most_finalists(study)?;
+        let budget = budget.unwrap_or_else(|| default_budget(study, most_finalists));
+        let least = environments * LEAST_RUNS.min(full_runs) * 2 * most_finalists.min(FINALISTS);
+        if budget < least || full_runs > MAX_RUNS {
+            let message = format!("a budget of {budget} runs cannot cover a search and its confirmation");
+            let cure = format!("allow at least {least}, or lower `runs`");
+            return Err(study.root.at(&["budget"]).error(message).cure(cure));
+        }
+        let confirming = |percent: usize| {
+            let runs = share(budget / environments, percent);
+            let finalists = (runs / full_runs.min(PARETO_RUNS)).max(FINALISTS).min(most_finalists);
+            Plan {
+                budget,
+                candidates: study.space.len(),
+                full_runs,
+                finalists,
+                confirming_runs: (runs / finalists).max(LEAST_RUNS).min(full_runs),
+                exploration: None,
+                logarithmic: study.space.logarithmic(),
+                trail: Some(Trail::default()),
+            }
+        };
+        let generous = confirming(50);
+        if generous.can_race_all(study) {
+            return Ok(generous);
+        }
+        // Showing that a requirement is met takes more runs than describing a winner does.
+        let tail = thinnest_tail(&study.manifest)?;
+        let has_more_to_show = !study.manifest.require.is_empty() || tail.is_some() || most_finalists > FINALISTS;
+        let lean = confirming(if has_more_to_show { 30 } else { 8 });
+        let dimensions = study.space.domain().0;
+        if lean.can_race_all(study) || dimensions.is_empty() {
+            return Ok(lean);
+        }
+        Ok(Plan { exploration: Some(lean.exploring(environments, &dimensions, tail)), ..lean })
+    }
+
+    pub(super) fn search_runs(&self, environments: usize) -> usize {
+        self.budget / environments - self.finalists * self.confirming_runs
+    }
+
+    /// The runs of each finalist, who also get what the search has `left`.
+    pub(super) fn confirmation(&self, left: usize, finalists: usize) -> usize {
+        ((left + self.finalists * self.confirming_runs) / finalists).min(self.full_runs)
+    }
+
+    /// The fewest candidates that a round has, so that the finalists are chosen and not just left over.
+    pub(super) fn fewest(&self) -> usize {
+        2 * self.finalists
+    }
+
+    /// How many candidates enter a race with no model before it. Of a list that is too long, that is a sample.
+    pub(super) fn entrants(&self, environments: usize) -> usize {
+        let search_runs = self.search_runs(environments);
+        let affordable = if self.candidates <= search_runs { self.candidates } else { (search_runs / 2).max(1) };
+        affordable.min(self.storable(environments))
+    }
+
+    /// How many candidates an exploration hands on.
+    pub(super) fn leaders(&self, racing_runs: usize) -> usize {
+        if racing_runs == 0 { self.finalists } else { self.fewest().max(4 * FINALISTS) }
+    }
+
+    fn storable(&self, environments: usize) -> usize {
+        (MAX_CELLS.min(MAX_RUNS / self.full_runs) / environments).max(1)
+    }
+
+    fn can_race_all(&self, study: &Study) -> bool {
+        let environments = study.environments.len();
+        // Whoever asks for so few runs has little noise, and so few candidates leave a model nothing to learn.
+        let runs_each = if self.full_runs <= LEAST_RUNS || self.candidates <= 4 * FINALISTS {
+            1
+        } else if self.candidates <= LARGE_GRID {
+            3
+        } else {
+            self.full_runs.min(8)
+        };
+        !study.space.is_continuous()
+            && self.candidates <= self.storable(environments)
+            && self.candidates * runs_each <= self.search_runs(environments)
+    }
+
+    /// `tail` is the least share of runs that lies beyond a percentile among the goals.
+    fn exploring(&self, environments: usize, dimensions: &[Dimension], tail: Option<f64>) -> Exploration {
+        let search_runs = self.search_runs(environments);
+        let leaders = self.leaders(1);
+        let mut racing_runs = share(search_runs, if tail.is_some() { 30 } else { 15 }).min(leaders * self.full_runs);
+        if racing_runs < (self.fewest() * self.full_runs.min(USEFUL_RACE)).max(leaders) {
+            racing_runs = 0;
+        }
+        let runs = search_runs - racing_runs;
+        let usual = (OBSERVATIONS_PER_DIMENSION * dimensions.len()).min(USUAL_MOST_OBSERVATIONS);
+        // A percentile is seen only in enough runs to reach it, so it is worth having far fewer observations.
+        let for_tail = tail.map_or(1, |tail| ((2.0 / tail).ceil() as usize).min(runs / (usual / 4)).max(LEAST_RUNS));
+        let runs_each = runs.div_ceil(usual).max(for_tail).min(self.full_runs).min(runs);
+        let observations = (runs / runs_each).min(MOST_OBSERVATIONS).min(self.storable(environments));
+        let choices = dimensions.iter().map(|it| if let Dimension::Choice(count) = it { *count } else { 0 });
+        let wanted_first = choices.fold((observations / 7).max(dimensions.len() + 2), usize::max);
+        Exploration {
+            runs_each,
+            observations,
+            first: wanted_first.min(observations.div_ceil(2)),
+            batch: (observations / 16).clamp(1, 6).max(observations.div_ceil(60)),
+            racing_runs,
+        }
+    }
+}
+
+fn share(runs: usize, percent: usize) -> usize {
+    runs.saturating_mul(percent) / 100
+}
+
+fn most_finalists(study: &Study) -> Result<usize, InputError> {
+    let wanted = match study.manifest.objectives.len() {
+        1 => FINALISTS,
+        2 => PARETO_FINALISTS,
+        count => {
+            let message = format!("tuning needs one or two objectives, and this study has {count}");
+            return Err(study.root.error(message).cure("state them with `minimize` or `maximize`"));
+        }
+    };
+    Ok(if study.space.is_continuous() { wanted } else { wanted.min(study.space.len()) })
+}
+
+fn default_budget(study: &Study, finalists: usize) -> usize {
+    let full_runs = study.manifest.runs;
+    let dimensions = study.space.domain().0.len();
+    let for_a_model = LEAST_PER_DIMENSION * dimensions;
+    let (worth, least_search) = if study.space.is_continuous() {
+        ((WORTH_PER_DIMENSION * dimensions).max(2 * finalists), for_a_model)
+    } else {
+        let candidates = study.space.len();
+        let worth = (candidates / DEFAULT_SAVING).max(candidates.min(4 * finalists) + finalists);
+        let tried = if dimensions == 0 { candidates } else { candidates.min(SMALL_GRID.max(for_a_model)) };
+        (worth, tried * full_runs.min(LEAST_RUNS))
+    };
+    let usual = worth.min(MOST_WORTH).saturating_mul(full_runs);
+    let least = finalists.saturating_mul(full_runs).saturating_add(least_search);
+    usual.max(least).saturating_mul(study.environments.len()).min(DEFAULT_MOST_RUNS)
+}
