@@ -103,7 +103,7 @@ impl Search {
             if word.starts_with('/') {
                 self.take_absolute(word, origin);
             }
-            // A script may write `$HERE/name`, and Python names a module with dots.
+            // A script may write `${HERE}/name`, and Python names a module with dots.
             let relative = word.trim_start_matches('/');
             let module = format!("{}.py", relative.trim_start_matches('.').replace('.', "/"));
             for path in bases.iter().flat_map(|base| [base.join(relative), base.join(&module)]) {
@@ -229,11 +229,15 @@ impl Search {
 
 /// Whatever in `text` could be a path: each run of a path's characters, and all that stands between quotes.
 fn words(text: &str) -> impl Iterator<Item = &str> {
-    let bare = text.split(|letter: char| !letter.is_alphanumeric() && !"_-./+@".contains(letter));
+    let is_gap = |letter: char| !letter.is_alphanumeric() && !"_-./+@".contains(letter);
+    let bare = text.split(is_gap);
+    // As in `$HERE/name`.
+    let after_variables =
+        text.split('$').skip(1).filter_map(move |rest| Some(rest.split(is_gap).next()?.split_once('/')?.1));
     let quoted = text.split(['"', '\'', '\n']).map(str::trim);
     // As in `-I../include`.
     let after_flags = bare.clone().filter_map(|word| word.strip_prefix('-')?.get(1..));
-    bare.chain(quoted).chain(after_flags).filter(|word| word.contains(char::is_alphanumeric))
+    bare.chain(quoted).chain(after_flags).chain(after_variables).filter(|word| word.contains(char::is_alphanumeric))
 }
 
 /// The first of each name wins, as when a command is started.
