@@ -60,6 +60,9 @@ pub(crate) fn run(plan: &Arc<Plan>, run: &Run, was_ever_healthy: &AtomicBool) ->
     allow_many_connections();
     let broken = |error: Error| Halt::Broken(error.0);
     let runtime = runtime().map_err(broken)?;
+    if let Some((file, _)) = &plan.compose {
+        runtime.block_on(file.refuse_taken_names())?;
+    }
     let (conducted, closed) = runtime.block_on(async {
         let journal = Arc::new(Journal::open().await.map_err(broken)?);
         let conducted = conduct(plan, faults, variables, journal.clone()).await;

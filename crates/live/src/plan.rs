@@ -75,9 +75,9 @@ pub(crate) struct Written {
 }
 
 impl Written {
-    /// Those of the Compose file come first.
-    pub(crate) fn service_names(&self) -> IndexSet<&str> {
-        let of_compose = self.compose.iter().flat_map(|file| file.services.keys()).map(String::as_str);
+    /// Those of the Compose file come first. A plan's parameters may change which it has.
+    pub(crate) fn service_names<'a>(&'a self, compose: Option<&'a ComposeFile>) -> IndexSet<&'a str> {
+        let of_compose = compose.into_iter().flat_map(|file| file.services.keys()).map(String::as_str);
         let listed = self.node.get("services").into_iter().flat_map(Node::entries).map(|(name, _)| name);
         of_compose.chain(listed).collect()
     }
@@ -99,11 +99,12 @@ impl Plan {
         let spec: LiveSpec = node.decode()?;
         refuse_written_secrets(&node, &spec.secrets)?;
         refuse_written_secrets(&own, &spec.secrets)?;
-        let services = services::read(&node, &spec, written)?;
+        let compose = written.compose.as_ref().map(|file| compose_parameters(file, parameters)).transpose()?;
+        let services = services::read(&node, &spec, written, compose.as_ref().map(|(file, _)| file))?;
         let mut plan = Plan {
             folder: std::path::absolute(node.folder()).map_err(|error| node.error(error.to_string()))?,
             variables: variables_read(written, &node, &own)?,
-            compose: written.compose.clone().map(|file| compose_parameters(file, parameters)),
+            compose,
             links: read_links(&node, &spec, &services)?,
             traffic: each(node.get("traffic")).iter().map(Load::read).collect::<Result<_, _>>()?,
             aborts: each(node.get("abort"))
@@ -202,7 +203,10 @@ fn refuse_unserved_ports(written: &Written, node: &Node, own: &Node) -> Result<(
 }
 
 /// A variable that the study leaves alone is left to Compose, which also knows the environment and `.env`.
-fn compose_parameters(file: ComposeFile, parameters: &Parameters) -> (ComposeFile, IndexMap<String, String>) {
+fn compose_parameters(
+    file: &ComposeFile,
+    parameters: &Parameters,
+) -> Result<(ComposeFile, IndexMap<String, String>), InputError> {
     let set_by_study = |(name, default): (&String, &Node)| {
         let given = parameters
             .get(name)
@@ -210,7 +214,7 @@ fn compose_parameters(file: ComposeFile, parameters: &Parameters) -> (ComposeFil
         Some((name.clone(), given.as_scalar()?.to_string()))
     };
     let set = file.variables.iter().filter_map(set_by_study).collect();
-    (file, set)
+    Ok((file.with_parameters(&set)?, set))
 }
 
 fn read_links(node: &Node, spec: &LiveSpec, services: &[Service]) -> Result<IndexMap<String, Link>, InputError> {

@@ -72,7 +72,7 @@ impl Live {
             Measure::new(&availability_name(name), Unit::Fraction, &about)
         };
         let mut all = measures(self.has_replicas(), self.services().any(|it| it.get("deployment").is_some()));
-        all.extend(self.written.service_names().into_iter().map(of_service));
+        all.extend(self.written.service_names(self.written.compose.as_ref()).into_iter().map(of_service));
         all
     }
 
@@ -133,7 +133,7 @@ impl Subject for Live {
             inputs: self
                 .file
                 .iter()
-                .chain(compose.iter().map(|file| &file.path))
+                .chain(compose.iter().flat_map(|file| &file.files))
                 .cloned()
                 .chain(scripts.flat_map(|line| line.inputs()))
                 .collect(),

@@ -135,7 +135,7 @@ impl Plan {
         if self.check_access().is_err() {
             return Vec::new();
         }
-        let mut found = IndexSet::new();
+        let mut found: IndexSet<String> = self.compose.iter().flat_map(|(file, _)| file.shared()).cloned().collect();
         let scaled = self.services.iter().filter(|service| service.workload().is_some_and(|it| it.replicas.is_some()));
         found.extend(scaled.filter_map(Service::foreign_name));
         let address = |address: &str| (!self.is_own_address(address)).then(|| address.to_owned());

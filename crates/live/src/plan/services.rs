@@ -12,7 +12,7 @@ use super::{Workload, Written};
 use crate::{
     pids::Process,
     spec::{Autoscale, LiveSpec, MAX_REPLICAS, Probe, Repair, ServiceSpec, each, positive, read_address},
-    target::{attached::Locator, local::Launch},
+    target::{attached::Locator, compose::ComposeFile, local::Launch},
     waiting::lock,
 };
 
@@ -74,8 +74,13 @@ impl Service {
     }
 }
 
-pub(super) fn read(node: &Node, spec: &LiveSpec, written: &Written) -> Result<Vec<Service>, InputError> {
-    let names = written.service_names();
+pub(super) fn read(
+    node: &Node,
+    spec: &LiveSpec,
+    written: &Written,
+    compose: Option<&ComposeFile>,
+) -> Result<Vec<Service>, InputError> {
+    let names = written.service_names(compose);
     if names.is_empty() || names.len() > MAX_SERVICES {
         let cure = "list them under `services`, or name a Compose file under `compose`";
         return Err(node.error(format!("a live system has from 1 to {MAX_SERVICES} services")).cure(cure));
@@ -85,7 +90,7 @@ pub(super) fn read(node: &Node, spec: &LiveSpec, written: &Written) -> Result<Ve
         if name.is_empty() || !name.chars().all(|letter| letter.is_alphanumeric() || "_-.".contains(letter)) {
             return Err(place.error(format!("`{name}` cannot name a service")).cure("use letters, digits, _, - and ."));
         }
-        let depends_on = written.compose.as_ref().and_then(|file| file.services.get(*name));
+        let depends_on = compose.and_then(|file| file.services.get(*name));
         let needed: IndexSet<&String> = depends_on.into_iter().flatten().chain(&spec.requires).collect();
         let unknown = |other: &str| place.at(&["requires"]).locate(InputError::unknown("service", other, &names));
         let requires = needed.iter().map(|other| names.get_index_of(other.as_str()).ok_or_else(|| unknown(other)));
