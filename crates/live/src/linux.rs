@@ -48,6 +48,20 @@ mod calls {
         }
     }
 
+    /// Stops a thread as a debugger does, until the calling thread ends.
+    #[allow(unsafe_code, reason = "rustix has no ptrace")]
+    pub fn seize(thread: i32) -> io::Result<()> {
+        for request in [libc::PTRACE_SEIZE, libc::PTRACE_INTERRUPT] {
+            let nothing = std::ptr::null_mut::<libc::c_void>();
+            // SAFETY: these two requests read and write no memory of either process.
+            if unsafe { libc::ptrace(request, thread, nothing, nothing) } == -1 {
+                let error = io::Error::last_os_error();
+                return if error.raw_os_error() == Some(libc::ESRCH) { Ok(()) } else { Err(error) };
+            }
+        }
+        Ok(())
+    }
+
     /// A nameless file that needs no disk.
     pub fn file_in_memory() -> io::Result<File> {
         Ok(memfd_create("mendbench", MemfdFlags::CLOEXEC)?.into())
@@ -83,6 +97,10 @@ mod calls {
     }
 
     pub fn file_in_memory() -> io::Result<File> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    pub fn seize(_: i32) -> io::Result<()> {
         Err(io::ErrorKind::Unsupported.into())
     }
 

@@ -1,5 +1,8 @@
 //! Processes as the kernel knows them: identities that survive the reuse of a pid, and families of processes.
 
+mod jobs;
+mod tracing;
+
 use std::{
     collections::{HashMap, HashSet},
     fs,
@@ -10,6 +13,8 @@ use std::{
 use rustix::process::{Pid, Signal};
 use serde::{Deserialize, Serialize};
 
+pub use self::jobs::is_ignored;
+pub(crate) use self::{jobs::Jobs, tracing::Hold};
 use crate::{
     error::{Attempt, Error, Result},
     linux,
@@ -106,7 +111,7 @@ impl Process {
     }
 
     pub fn is_paused(&self) -> bool {
-        self.stat().is_some_and(|stat| stat.state == 'T')
+        self.stat().is_some_and(|stat| stat.state == 'T' || (stat.state == 't' && self.is_held_by_us()))
     }
 
     pub(crate) fn cpu_time(&self) -> f64 {

@@ -1,7 +1,8 @@
 //! Turns signals into a clean stop.
 
-use std::{fs, io, sync::Arc};
+use std::{io, process, sync::Arc};
 
+use mendbench_live::pids::is_ignored;
 use mendbench_study::stop;
 use signal_hook::{
     consts::{SIGHUP, SIGINT, SIGTERM, SIGTSTP, SIGXFSZ},
@@ -36,8 +37,5 @@ fn stop_on(signals: &[i32]) -> io::Result<()> {
 
 /// Leaves out those that this process was started to ignore, as by `nohup`.
 fn heeded(signals: &[i32]) -> impl Iterator<Item = i32> {
-    let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
-    let ignored = mask.and_then(|mask| u128::from_str_radix(mask.trim(), 16).ok()).unwrap_or(0);
-    signals.iter().copied().filter(move |signal| ignored & (1 << (signal - 1)) == 0)
+    signals.iter().copied().filter(|&signal| !is_ignored(process::id() as i32, signal))
 }

@@ -2,18 +2,22 @@
 
 use std::{
     hint::spin_loop,
+    process::Stdio,
     sync::{Arc, Weak},
     thread,
 };
 
+use futures_util::future::try_join_all;
 use rustix::process::Signal;
+use tokio::process::Command;
 
 use super::{Blow, Remedy};
 use crate::{
-    error::{Attempt, Result},
-    journal::{Journal, Undo},
+    error::{Attempt, Error, Result},
+    journal::{Journal, Undo, VERIFYING},
     linux,
-    pids::{self, Process},
+    pids::{self, Hold, Jobs, Process},
+    waiting::{blocking, eventually},
 };
 
 /// Leaves alone those that are already paused, so that the undo does too.
@@ -27,10 +31,52 @@ pub(super) async fn pause(
     if processes.is_empty() {
         return Ok(Vec::new());
     }
-    let ticket = journal.record(format!("resume {name}"), Undo::Resume(processes.clone())).await?;
+    let listed = processes.clone();
+    let jobs = blocking(move || Jobs::of(&listed)).await;
+    if jobs.has_far {
+        blow.land();
+        match hold(processes.clone()).await {
+            Ok(remedy) => return Ok(vec![remedy]),
+            Err(_) if processes.iter().all(Process::ignores_hang_up) => {}
+            Err(error) => {
+                return Err(Error(format!(
+                    "{name} would get SIGHUP if what started it exited during the pause, and mendbench {error}. \
+                     Start it with `setsid` or `nohup`"
+                )));
+            }
+        }
+    }
+    let mut remedies = jobs.near.into_iter().map(anchor).collect::<Result<Vec<_>>>()?;
+    remedies.push(Remedy::Recorded(journal.record(format!("resume {name}"), Undo::Resume(processes.clone())).await?));
     blow.land();
     pids::signal_all(&processes, Signal::STOP)?;
-    Ok(vec![Remedy::Recorded(ticket)])
+    Ok(remedies)
+}
+
+/// Pauses without a signal. It needs no record, since it ends with mendbench.
+async fn hold(processes: Vec<Process>) -> Result<Remedy> {
+    let holds = try_join_all(processes.iter().map(Hold::of)).await?;
+    Ok(Remedy::InMemory(Box::pin(async move {
+        let is_paused = || processes.iter().any(Process::is_paused);
+        let mattered = is_paused();
+        drop(holds);
+        if eventually(VERIFYING, || async { Ok(!is_paused()) }).await? {
+            return Ok(mattered);
+        }
+        Err(Error("it is still paused".into()))
+    })))
+}
+
+/// Puts an idle child of mendbench into a process group, which is then not orphaned when its shell exits.
+fn anchor(group: i32) -> Result<Remedy> {
+    let mut command = Command::new("cat");
+    command.process_group(group).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+    let child = command.spawn().attempt("keep the process's job attached")?;
+    Ok(Remedy::InMemory(Box::pin(async move {
+        // It ends with its input.
+        drop(child);
+        Ok(false)
+    })))
 }
 
 /// Pins the processes to one core beside so many busy threads that `share` of it is left.

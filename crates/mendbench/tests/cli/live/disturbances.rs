@@ -2,12 +2,13 @@
 
 use std::{
     fs,
+    io::{BufRead, BufReader},
     os::unix::{fs::PermissionsExt, process::CommandExt},
     path::{Path, PathBuf},
-    process::Command,
+    process::{Command, Stdio},
 };
 
-use mendbench_live::record::Verdict;
+use mendbench_live::{pids::Process, record::Verdict};
 use mendbench_testkit::wait_until;
 use rustix::process::Signal;
 
@@ -73,6 +74,31 @@ fn probes_and_undos_run_without_a_temporary_folder() {
     let lab = Lab::with(live, fault, "duration: 3");
     let measures = &lab.run_study(&["--json"]).exits(0).json()["cells"][0]["measures"];
     assert!(number(&measures["blast_radius"]["mean"]) == 1.0 && lab.path("tmp").exists(), "{measures}");
+}
+
+#[test]
+fn a_paused_job_outlives_its_shell() {
+    for session in ["near", "far"] {
+        let mut command = Command::new("python3");
+        command.args(["-c", include_str!("job.py"), session]).stdin(Stdio::piped()).stdout(Stdio::piped());
+        let mut shell = command.spawn().unwrap();
+        let pid = BufReader::new(shell.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+        let job = Process::find(pid.parse().unwrap()).unwrap();
+        let state = || fs::read_to_string(format!("/proc/{pid}/stat")).unwrap_or_default().to_lowercase();
+
+        let live = format!("services: {{ job: {{ pid: {pid} }} }}");
+        let lab = Lab::with(&live, "{ at: 0.1, pause: job, for: 3 }", "duration: 4");
+        let mut run = lab.start_study();
+        wait_until("it is paused, or refused", || state().contains(") t ") || run.0.try_wait().unwrap().is_some());
+        shell.wait().unwrap();
+        let code = run.0.wait().unwrap().code();
+        let is_well = job.is_alive() && !state().contains(") t ");
+        job.signal(Signal::KILL).unwrap();
+
+        let record = &lab.records()[0];
+        let may_not_trace = session == "far" && record.message.contains("cannot hold process");
+        assert!(is_well && (may_not_trace || (code, record.verdict) == (Some(0), Verdict::OnlyByUndo)), "{record:?}");
+    }
 }
 
 /// Leaves the fault `name` in place, as a power cut would, and returns the folder of its records.
