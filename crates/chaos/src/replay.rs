@@ -1,15 +1,11 @@
 //! A rollback as an undo record, and carrying one out for the watchdog or `recover`.
 
-use std::{
-    env,
-    path::PathBuf,
-    sync::{Arc, LazyLock},
-};
+use std::{env, path::PathBuf, sync::Arc};
 
+use mendbench_files::is_credential;
 use mendbench_kubernetes::Access;
 use mendbench_live::{journal::Undo, runtime};
 use mendbench_stats::Seed;
-use regex::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -27,12 +23,6 @@ use crate::{
 
 /// The hidden subcommand that passes its standard input to [`replay`].
 pub const REPLAY_COMMAND: &str = "rollback";
-
-/// A variable with one of these in its name is not stored.
-const PRIVATE_WORDS: [&str; 7] = ["TOKEN", "SECRET", "PASS", "_PWD", "KEY", "CREDENTIAL", "AUTH"];
-/// Nor is one with a password in a URL or a connection string.
-static PASSWORD: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?i)://[^/@\s:]*:[^/@\s]+@|password=").expect("the pattern is valid"));
 
 /// All that one rollback needs.
 #[derive(Serialize, Deserialize)]
@@ -52,8 +42,7 @@ impl Task {
     pub fn new(session: &Session, activity: Value, declared_secrets: &Value) -> Result<Task, String> {
         let from_environment = sources(&Part::root(declared_secrets), "env");
         let is_private = |name: &str, value: &str| {
-            PRIVATE_WORDS.iter().any(|word| name.to_uppercase().contains(word))
-                || PASSWORD.is_match(value)
+            is_credential(name, value)
                 || session.voice.blank(value) != value
                 || from_environment.iter().any(|source| source.value["key"] == name)
         };

@@ -98,8 +98,9 @@ impl<'a> Run<'a> {
         }
         session.clean_up_controls().await;
         session.python.stop().await;
+        let journal = journal::without_secrets(journal, &session.voice);
         let findings = self.findings.take().into_iter().map(|(verdict, text)| (verdict, session.voice.blank(&text)));
-        Outcome::new(journal::without_secrets(journal, &session.voice), findings.collect(), recovery)
+        Outcome::new(journal, findings.collect(), recovery)
     }
 
     /// A fault can take effect after the last check.

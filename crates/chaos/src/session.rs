@@ -15,7 +15,7 @@ use crate::{
     scope::Scope,
     values::{Object, text},
     variables::{sources, unset},
-    vault::{CREDENTIALS, Vault},
+    vault::Vault,
     voice::Voice,
 };
 
@@ -75,9 +75,12 @@ impl Session {
     }
 
     pub fn conceal_secrets(&self) {
-        let Scope { configuration, secrets } = self.state().scope.clone();
-        CREDENTIALS.iter().filter_map(|key| configuration.get(*key)).for_each(|it| self.voice.conceal(it));
-        self.voice.conceal(&secrets.into());
+        let State { experiment, scope, .. } = self.state().clone();
+        self.voice.learn(&json!(self.environment.0));
+        self.voice.learn(&json!(scope.configuration));
+        // A header or a flag marks a credential whatever name it has in the configuration.
+        self.voice.learn(&scope.fill(&experiment));
+        self.voice.conceal(&scope.secrets.into());
     }
 
     /// Puts the `declared` secrets in the scope. Those in Vault are left out unless `from_vault`.

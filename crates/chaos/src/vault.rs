@@ -9,8 +9,6 @@ use crate::{
     values::{Object, text},
 };
 
-/// The keys of the configuration that are secrets themselves.
-pub(crate) const CREDENTIALS: [&str; 2] = ["vault_token", "vault_role_secret"];
 const SERVICE_ACCOUNT_TOKEN: &str = "/var/run/secrets/kubernetes.io/serviceaccount/token";
 const ANSWERING: f64 = 30.0;
 

@@ -1,20 +1,18 @@
 //! All that a run says or writes passes through here, and loses its secrets on the way.
 
 use std::{
-    cmp::Reverse,
     collections::HashSet,
     sync::{Arc, Mutex},
 };
 
-use mendbench_live::{lock, variables::spellings};
-use regex::Regex;
+use mendbench_files::{BLANK, Redactor};
+use mendbench_live::lock;
 use serde_json::Value;
 
-use crate::values::{as_bytes, as_non_finite, members, repr};
+use crate::values::{as_bytes, as_non_finite, members};
 
-const BLANK: &str = "***";
-/// A shorter secret is blanked only where it stands alone, or little text would survive.
-const SHORTEST: usize = 4;
+/// A shorter number is too common to blank wherever it stands.
+const LEAST_DIGITS: usize = 4;
 
 /// News from a run, with secrets blanked out.
 pub enum Event {
@@ -26,14 +24,13 @@ pub type Listener = Arc<dyn Fn(Event) + Send + Sync>;
 
 pub(crate) struct Voice {
     listener: Listener,
-    /// The longest first, so that one which holds another goes whole.
-    secrets: Mutex<Vec<(String, Option<Regex>)>>,
+    redactor: Mutex<Redactor>,
     warned: Mutex<HashSet<String>>,
 }
 
 impl Voice {
     pub fn new(listener: Listener) -> Arc<Voice> {
-        Arc::new(Voice { listener, secrets: Mutex::default(), warned: Mutex::default() })
+        Arc::new(Voice { listener, redactor: Redactor::of_environment().into(), warned: Mutex::default() })
     }
 
     pub fn tell(&self, message: impl AsRef<str>) {
@@ -53,51 +50,35 @@ impl Voice {
         match secret {
             Value::Array(items) => items.iter().for_each(|item| self.conceal(item)),
             Value::Object(_) => members(secret).for_each(|(_, value)| self.conceal(value)),
-            Value::Number(_) if secret.to_string().len() >= SHORTEST => self.conceal_line(&secret.to_string()),
-            Value::String(text) => text.lines().for_each(|line| self.conceal_line(line.trim())),
+            Value::Number(_) if secret.to_string().len() >= LEAST_DIGITS => self.conceal(&secret.to_string().into()),
+            Value::String(text) => lock(&self.redactor).conceal(text, BLANK),
             _ => {}
         }
     }
 
-    fn conceal_line(&self, line: &str) {
-        let in_python = repr(&line.into());
-        let in_ascii_json = line.chars().map(|letter| match letter.is_ascii() {
-            true => letter.to_string(),
-            false => letter.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect(),
-        });
-        let mut secrets = lock(&self.secrets);
-        for form in [line, &in_python[1..in_python.len() - 1], &in_ascii_json.collect::<String>()] {
-            // A bracket on a line of its own, as in a JSON key file, gives nothing away.
-            let is_telling = form.len() >= SHORTEST || form.contains(char::is_alphanumeric);
-            if is_telling && secrets.iter().all(|(known, _)| known != form) {
-                let pattern = match form.len() {
-                    ..SHORTEST => Regex::new(&format!(r"\b{{start-half}}{}\b{{end-half}}", regex::escape(form))),
-                    _ => spellings(form),
-                };
-                secrets.push((form.into(), pattern.ok()));
-            }
-        }
-        secrets.sort_by_key(|(secret, _)| Reverse(secret.len()));
+    /// From now on, blanks whatever its name or place in `document` marks as a credential.
+    pub fn learn(&self, document: &Value) {
+        lock(&self.redactor).learn(document);
     }
 
     pub fn blank(&self, text: &str) -> String {
-        lock(&self.secrets).iter().fold(text.into(), |text: String, (secret, pattern)| match pattern {
-            Some(pattern) => pattern.replace_all(&text, BLANK).into_owned(),
-            None => text.replace(secret, BLANK),
-        })
+        lock(&self.redactor).blank(text)
     }
 
     /// Blanks secrets in texts and numbers, and with `keys` in keys too.
     pub fn blank_value(&self, value: &Value, keys: bool) -> Value {
-        let is_secret = |text: String| text.len() >= SHORTEST && lock(&self.secrets).iter().any(|(it, _)| *it == text);
+        let mut blanked = self.as_written(value, keys);
+        lock(&self.redactor).blank_json(&mut blanked);
+        blanked
+    }
+
+    /// With text for what JSON cannot hold, and with `keys` blanked.
+    fn as_written(&self, value: &Value, keys: bool) -> Value {
         match value {
-            Value::String(text) => self.blank(text).into(),
-            Value::Number(number) if is_secret(number.to_string()) => BLANK.into(),
-            Value::Array(items) => items.iter().map(|item| self.blank_value(item, keys)).collect(),
-            Value::Object(_) if let Some(text) = as_non_finite(value) => text.into(),
-            Value::Object(_) if let Some(text) = as_bytes(value) => self.blank(text).into(),
+            Value::Array(items) => items.iter().map(|item| self.as_written(item, keys)).collect(),
+            Value::Object(_) if let Some(text) = as_bytes(value).or(as_non_finite(value)) => text.into(),
             Value::Object(members) => (members.iter())
-                .map(|(key, value)| (if keys { self.blank(key) } else { key.clone() }, self.blank_value(value, keys)))
+                .map(|(key, value)| (if keys { self.blank(key) } else { key.clone() }, self.as_written(value, keys)))
                 .collect(),
             other => other.clone(),
         }

@@ -19,7 +19,7 @@ use mendbench_study::{Environment, Parameters};
 pub(crate) use self::{
     cluster::Workload,
     management::{Management, Planning, Rules},
-    safety::{is_credential, refuse_written_secrets},
+    safety::refuse_written_secrets,
     schedule::Schedule,
     services::{Pins, Runner, Service},
 };
@@ -97,8 +97,8 @@ impl Plan {
     ) -> Result<Plan, InputError> {
         let (node, own) = (parameters.fill(&written.node), parameters.fill(&split_commands(&environment.own)?));
         let spec: LiveSpec = node.decode()?;
-        refuse_written_secrets(&node, &spec.secrets)?;
-        refuse_written_secrets(&own, &spec.secrets)?;
+        refuse_written_secrets(&node)?;
+        refuse_written_secrets(&own)?;
         let compose = written.compose.as_ref().map(|file| compose_parameters(file, parameters)).transpose()?;
         let services = services::read(&node, &spec, written, compose.as_ref().map(|(file, _)| file))?;
         let mut plan = Plan {

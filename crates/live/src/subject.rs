@@ -7,7 +7,7 @@ use std::{
 
 use indexmap::IndexMap;
 use mendbench_failures::InputClass;
-use mendbench_files::{InputError, Node, Scalar, ShortOrFull, Value};
+use mendbench_files::{InputError, Node, Scalar, ShortOrFull, Value, names_credential};
 use mendbench_healing::monitored::PARAMETERS;
 use mendbench_process::CommandLine;
 use mendbench_study::{
@@ -19,7 +19,7 @@ use schemars::JsonSchema;
 use crate::{
     assess::availability_name,
     experiment,
-    plan::{Plan, Written, is_credential, one_at_a_time},
+    plan::{Plan, Written, one_at_a_time},
     spec::{ENVIRONMENT_KEYS, EnvironmentSpec, LiveSpec, split_commands},
     target::compose::ComposeFile,
     variables::{OF_REPAIR, OF_REPLICA},
@@ -87,7 +87,10 @@ impl Live {
             (OF_REPLICA.contains(&name) && self.has_replicas()) || (name == OF_REPAIR && node.get("rules").is_some())
         };
         let of_compose = self.written.compose.iter().flat_map(|file| &file.variables).map(|(name, default)| {
-            (name.as_str(), if is_credential(name) { default.with(Value::Scalar("".into())) } else { default.clone() })
+            (
+                name.as_str(),
+                if names_credential(name) { default.with(Value::Scalar("".into())) } else { default.clone() },
+            )
         });
         let of_study = node.parameters().into_iter().filter(|(name, _)| !is_local(name));
         for (name, default) in of_study.map(|(name, place)| (name, place.with(Value::Null))).chain(of_compose) {

@@ -2,17 +2,14 @@
 //! is shown or stored holds no secret.
 
 use std::{
-    cmp::Reverse,
     env, fs,
     hash::{BuildHasher, RandomState},
     path::PathBuf,
 };
 
-use base64::{Engine, engine::general_purpose::STANDARD};
 use indexmap::IndexMap;
-use mendbench_files::{Scalar, substitute};
+use mendbench_files::{Redactor, Scalar, substitute};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use regex::{NoExpand, Regex, escape};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -43,6 +40,8 @@ pub struct Variables {
     pub sources: IndexMap<String, Secret>,
     #[serde(skip)]
     secrets: IndexMap<String, String>,
+    #[serde(skip)]
+    redactor: Redactor,
 }
 
 impl Variables {
@@ -52,6 +51,7 @@ impl Variables {
 
     /// Reads the secrets that are not yet read.
     pub fn read_secrets(&mut self) -> Result<()> {
+        self.redactor = Redactor::of_environment();
         for (name, source) in &self.sources {
             let value = match source {
                 _ if self.secrets.contains_key(name) => continue,
@@ -65,6 +65,9 @@ impl Variables {
                 Secret::Random(_) => random_word() + &random_word(),
             };
             self.secrets.insert(name.clone(), value);
+        }
+        for (name, secret) in &self.secrets {
+            self.redactor.conceal(secret, &format!("<{name}>"));
         }
         Ok(())
     }
@@ -114,38 +117,10 @@ impl Variables {
         last.join("\n")
     }
 
-    /// `text` with each secret's name in place of the secret.
+    /// `text` with each secret's name in place of the secret, and without other credentials.
     pub(crate) fn blank(&self, text: &str) -> String {
-        let secrets =
-            self.secrets.iter().flat_map(|(name, secret)| secret.lines().map(move |line| (name, line.trim())));
-        let mut secrets: Vec<_> = secrets.filter(|(_, line)| !line.is_empty()).collect();
-        secrets.sort_by_key(|(_, line)| Reverse(line.len()));
-        secrets.iter().fold(text.to_owned(), |line, (name, secret)| match spellings(secret) {
-            Ok(spellings) => spellings.replace_all(&line, NoExpand(&format!("<{name}>"))).into_owned(),
-            Err(_) => line.replace(secret, &format!("<{name}>")),
-        })
+        self.redactor.blank(text)
     }
-}
-
-/// Matches a secret as programs echo it: plain, escaped for JSON or for a URL in any style, or inside base64.
-pub fn spellings(secret: &str) -> Result<Regex, regex::Error> {
-    /// A shorter piece of base64 would also match innocent text.
-    const LEAST_BASE64: usize = 6;
-    let letter = |letter: char| {
-        let plain = letter.to_string();
-        let in_json = serde_json::Value::from(plain.as_str()).to_string();
-        let in_url: String = plain.bytes().map(|byte| format!("%{byte:02x}")).collect();
-        let in_form = if letter == ' ' { r"|\+" } else { "" };
-        format!("(?:{}|(?i:{in_url})|{}{in_form})", escape(&in_json[1..in_json.len() - 1]), escape(&plain))
-    };
-    // What comes before it decides how its bytes line up, and only whole groups of three are its alone.
-    let in_base64 = (0..3).filter_map(|offset| {
-        let bytes = secret.as_bytes().get(offset..)?;
-        let text = STANDARD.encode(&bytes[..bytes.len() / 3 * 3]);
-        (text.len() >= LEAST_BASE64).then(|| format!(r"[\w+/-]*{}[\w+/=-]*", text.replace(['+', '/'], "[+/_-]")))
-    });
-    let forms: Vec<_> = [secret.chars().map(letter).collect()].into_iter().chain(in_base64).collect();
-    Regex::new(&forms.join("|"))
 }
 
 pub(crate) fn encoded(text: &str) -> String {
@@ -155,21 +130,4 @@ pub(crate) fn encoded(text: &str) -> String {
 /// Sixteen hexadecimal digits, keyed by the system's randomness.
 pub fn random_word() -> String {
     format!("{:016x}", RandomState::new().hash_one(std::process::id()))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_secret_is_blanked_however_a_program_spells_it() {
-        let secret = "hunter2/Zq+9 \"x";
-        let variables = Variables { secrets: [("token".into(), secret.into())].into(), ..Variables::default() };
-        let escaped =
-            [secret, "hunter2%2FZq%2B9+%22x", "hunter2/Zq%2b9%20%22x", r#"hunter2/Zq+9 \"x"#].map(String::from);
-        let in_base64 = ["", "a", "me:"].map(|before| STANDARD.encode(format!("{before}{secret}")));
-        for spelling in escaped.iter().chain(&in_base64) {
-            assert_eq!(variables.quote(&format!("refused {spelling} twice"), 1), "refused <token> twice");
-        }
-    }
 }

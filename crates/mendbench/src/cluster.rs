@@ -13,7 +13,7 @@ use std::{
 use anyhow::Result;
 use clap::{Args, CommandFactory, parser::ValueSource};
 use mendbench_cluster::{Event, Kubernetes, KubernetesSettings, Reporter, Scheduler, Slurm, Supervisor, Volume, Work};
-use mendbench_files::{FORMAT, InputError, Node};
+use mendbench_files::{FORMAT, InputError, Node, credentials_in};
 use mendbench_study::{Halt, Shard};
 use serde_json::json;
 
@@ -226,6 +226,10 @@ fn arguments_for_shards() -> Result<Vec<String>> {
     for flag in cli.find_subcommand(name).into_iter().flat_map(clap::Command::get_arguments).filter(is_passed_on) {
         for value in given.get_raw(flag.get_id().as_str()).into_iter().flatten() {
             let value = value.to_str().ok_or_else(|| InputError::new(format!("{} is not UTF-8", value.display())))?;
+            if !credentials_in(&value.into()).is_empty() {
+                let error = InputError::new("a credential on the command line would be stored with the cluster's job");
+                return Err(error.cure("have the program read it from its environment or from a file").into());
+            }
             match flag.get_long() {
                 Some(long) if flag.get_action().takes_values() => options.push(format!("--{long}={value}")),
                 Some(long) => options.push(format!("--{long}")),

@@ -1,8 +1,10 @@
 //! The study file: reading it, and checking its parts against one another.
 
+mod redaction;
+
 use indexmap::{IndexMap, IndexSet};
 use mendbench_failures::{InputClass, TraceSource};
-use mendbench_files::{FORMAT, InputError, Node, Scalar, Value};
+use mendbench_files::{FORMAT, InputError, Node, Redactor, Scalar, Value};
 use mendbench_stats::Seconds;
 use serde_json::json;
 
@@ -51,6 +53,8 @@ pub struct Study {
     pub(crate) subject: Box<dyn Subject>,
     pub(crate) space: Space,
     pub root: Node,
+    /// For whatever is stored. The manifest has been through it.
+    pub redactor: Redactor,
     base: Parameters,
     goals: Vec<(Expression, Node)>,
 }
@@ -128,7 +132,10 @@ impl Study {
             "duration": manifest.duration,
             "inputs": manifest.inputs.values().collect::<Vec<_>>(),
         }));
-        let study = Study { profile, environments, manifest, subject, space, root, base, goals: expressions };
+        redaction::refuse_credentials_as_candidates(root.get("candidates"), &pinned)?;
+        let redactor = redaction::redactor_of(&manifest, body);
+        redaction::redact_manifest(&mut manifest, &redactor);
+        let study = Study { profile, environments, manifest, subject, space, root, redactor, base, goals: expressions };
         study.check_parameter_names(&set)?;
         Ok(study)
     }

@@ -186,7 +186,7 @@ impl Prepared<'_> {
     ) -> Result<Finished, Halt> {
         let (seed, trace_seed) = self.manifest.run_seeds(environment, run);
         let trial = &self.trials[environment * self.manifest.candidates.len() + candidate];
-        let outcome = trial.run(&Run { index: run, seed, trace_seed, trace, record })?;
+        let outcome = self.study.redacted(trial.run(&Run { index: run, seed, trace_seed, trace, record })?);
         Ok(Finished { environment, candidate, run, outcome })
     }
 }

@@ -108,6 +108,8 @@ pub(super) fn without_secrets(mut journal: Value, voice: &Voice) -> Value {
     if let Some(secrets) = journal.pointer_mut("/experiment/secrets") {
         *secrets = without_literals(secrets);
     }
+    // A token that one activity was given may turn up in the output of another.
+    voice.learn(&journal);
     blanked(&journal, voice)
 }
 

@@ -1,10 +1,7 @@
 //! What a plan would touch that is not mendbench's own, and secrets that must not be written in a study.
 
-use std::sync::LazyLock;
-
-use indexmap::{IndexMap, IndexSet};
-use mendbench_files::{InputError, Node, Scalar, parameters_in};
-use regex::Regex;
+use indexmap::IndexSet;
+use mendbench_files::{InputError, Node, credentials_in};
 
 use super::{Management, Plan, Runner, Service};
 use crate::{
@@ -13,58 +10,15 @@ use crate::{
     variables::{PORT_PREFIX, Secret},
 };
 
-const CREDENTIAL: &str = "password|passwd|requirepass|secret|token|(?:api|access|secret|private)[-_]?key";
-static CREDENTIAL_NAME: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(&format!("(?i)(?:{CREDENTIAL}|authorization|cookie)$")).expect("the pattern is valid"));
-/// In a URL or a command's word. The one group that matches is the value.
-static CREDENTIAL_IN_TEXT: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = format!(r"(?i)://[^/@\s:]*:([^/@\s]+)@|(?:{CREDENTIAL})=([^&\s]+)|authorization:\s*(.+)");
-    Regex::new(&pattern).expect("the pattern is valid")
-});
-
-pub(crate) fn is_credential(name: &str) -> bool {
-    CREDENTIAL_NAME.is_match(name)
-}
-
-/// The study file is stored with the results, so a credential in it would be too. The error does not repeat it.
-pub(crate) fn refuse_written_secrets(node: &Node, secrets: &IndexMap<String, Secret>) -> Result<(), InputError> {
-    // `$NAME` and `$(command)` are for a shell to fill in.
-    let is_exposed = |value: &str| {
-        let is_for_a_shell = value.contains('$') && !value.contains("${");
-        !value.trim().is_empty() && !is_for_a_shell && !parameters_in(value).any(|name| secrets.contains_key(name))
-    };
-    let refusal = |place: &Node| {
-        let cure = "name it under `secrets`, as in `token: { env: API_TOKEN }`, and write ${token} here";
-        Err(place.error("this credential would be stored with the results").cure(cure))
-    };
-    let mut in_text = node.as_str().into_iter().flat_map(|text| CREDENTIAL_IN_TEXT.captures_iter(text));
-    if in_text.any(|found| found.iter().skip(1).flatten().any(|value| is_exposed(value.as_str()))) {
-        return refusal(node);
-    }
-    for [flag, value] in node.items().array_windows() {
-        let takes_credential = |flag: &str| flag.starts_with('-') && !flag.starts_with("--no-") && is_credential(flag);
-        let is_written = |value: &Scalar| !value.to_string().starts_with('-') && is_exposed(&value.to_string());
-        if flag.as_str().is_some_and(takes_credential) && value.as_scalar().is_some_and(is_written) {
-            return refusal(value);
-        }
-    }
-    let mut exposed = credential_places(node).filter(|it| it.as_scalar().is_some_and(|it| is_exposed(&it.to_string())));
-    if let Some(value) = exposed.next() {
-        return refusal(value);
-    }
-    node.entries().try_for_each(|(_, value)| refuse_written_secrets(value, secrets))?;
-    node.items().iter().try_for_each(|item| refuse_written_secrets(item, secrets))
-}
-
-/// The values in a map that hold a credential: by their key, as the data of a Kubernetes Secret, or as a container's
-/// variable.
-fn credential_places(node: &Node) -> impl Iterator<Item = &Node> {
-    let text = |key| node.get(key).and_then(Node::as_str).unwrap_or_default();
-    let by_key =
-        node.entries().filter(move |(key, _)| is_credential(key) || (*key == "value" && is_credential(text("name"))));
-    let data =
-        ["data", "stringData"].into_iter().filter(move |_| text("kind") == "Secret").filter_map(|key| node.get(key));
-    by_key.chain(data.flat_map(Node::entries)).map(|(_, value)| value)
+/// A credential that is written here would also reach undo records and the terminal. The error does not repeat it.
+pub(crate) fn refuse_written_secrets(node: &Node) -> Result<(), InputError> {
+    let Some(credential) = credentials_in(&serde_json::json!(node)).into_iter().next() else { return Ok(()) };
+    let place = credential.path.iter().fold(node, |node, step| {
+        let item = step.parse().ok().and_then(|index: usize| node.items().get(index));
+        item.or_else(|| node.get(step)).unwrap_or(node)
+    });
+    let cure = "name it under `secrets`, as in `token: { env: API_TOKEN }`, and write ${token} here";
+    Err(place.error("this credential would be stored with the results").cure(cure))
 }
 
 impl Plan {

@@ -150,6 +150,9 @@ impl Common {
         }
         let folder = self.out.clone().unwrap_or_else(|| new_results_folder(&prepared.manifest.name));
         signals::stop_cleanly()?;
+        if prepared.manifest.live {
+            signals::stop_instead_of_suspending()?;
+        }
         let (sitting, mut store) = self.open(prepared, &folder, Scrutiny::Full)?;
         let progress = Progress::new("runs", store.stored(), total);
         let worked = work(&mut store, &|count| progress.advance(count));

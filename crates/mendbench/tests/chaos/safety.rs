@@ -105,9 +105,11 @@ fn recover_runs_the_rollbacks_in_the_runs_own_folder_and_environment_when_the_wa
     let secrets = json!({ "app": { "token": { "type": "env", "key": "MINE" }, "unused": "not-needed-here" } });
     let more = json!({ "secrets": secrets, "configuration": { "word": "w" } });
     let lab = Lab::with(&with(experiment(is_up(), json!([lingering()]), json!([undo])), more));
+    let of_desktop = [("SSH_AUTH_SOCK", "/run/agent"), ("XAUTHORITY", "x"), ("GIT_ASKPASS", "ask")];
     let private = [("LINK", "x/s3cr3t-value"), ("DB", "db://me:not-needed-here@x"), ("MY_PWD", "not-needed-here")];
-    let mut run =
-        Started::quietly(lab.chaos_command(&[]).env("PLACE", "here").env("MINE", "s3cr3t-value").envs(private));
+    let mut run = Started::quietly(
+        lab.chaos_command(&[]).env("PLACE", "here").env("MINE", "s3cr3t-value").envs(private).envs(of_desktop),
+    );
     let pid = lab.await_pid();
     for file in undo_files(&lab) {
         let text = fs::read_to_string(&file).unwrap();
@@ -275,5 +277,27 @@ fn a_certificate_is_verified_unless_the_activity_says_otherwise() {
             json!([probe("up", with(http(format!("{url}/health")), json!({ "verify_tls": verify })), json!(200))]);
         lab.write(FILE, experiment(probes, json!([]), json!([])).to_string());
         lab.chaos(&[]).exits(code).says(if code == 0 { &["held"] } else { &["certificate"] });
+    }
+}
+
+#[test]
+fn a_credential_that_is_no_declared_secret_is_used_and_stays_out_of_the_journal() {
+    const SECRET: &str = "Zq7made4up9Xv2Lk";
+    let note = |words: &str| action("note", shell(&format!("echo {words} | tee log")));
+    for (method, configuration) in [
+        (note("${api_token}"), json!({ "api_token": SECRET })),
+        (note("${api_token}"), json!({ "api_token": { "type": "env", "key": "MINE" } })),
+        (note("--password ${it}"), json!({ "it": SECRET })),
+        (note(&format!("Authorization: Bearer {SECRET}")), json!({})),
+        (note("$API_TOKEN"), json!({})),
+    ] {
+        let is_inherited = method.to_string().contains("API_TOKEN");
+        let lab = Lab::with(&with(
+            experiment(is_up(), json!([method]), json!([])),
+            json!({ "configuration": configuration }),
+        ));
+        let ran = Ran::of(lab.chaos_command(&[]).env(if is_inherited { "API_TOKEN" } else { "MINE" }, SECRET)).exits(0);
+        let seen = lab.read("journal.json") + &ran.stdout + &ran.stderr;
+        assert!(lab.read("log").contains(SECRET) && !seen.contains(SECRET), "{seen}");
     }
 }

@@ -1,5 +1,6 @@
 //! Live experiments, on processes, servers and containers that the tests start themselves.
 
+mod credentials;
 mod disturbances;
 mod docker;
 mod faults;
