@@ -14,6 +14,7 @@ use mendbench_live::{
     journal::{Journal, Ticket, Undo},
     lock,
     pids::{Family, TAG},
+    programs::put_tag,
     variables::random_word,
 };
 use tokio::{process::Command, sync::OnceCell};
@@ -22,6 +23,10 @@ use crate::environment::Environment;
 
 /// What an action that is cut short gets between SIGTERM and SIGKILL.
 pub(crate) const GRACE: f64 = 2.0;
+
+/// The roles in tags.
+const PROBES: u8 = 0;
+const ACTIONS: u8 = 1;
 
 pub(crate) struct Guard {
     /// Begins the tag of every command of this run.
@@ -78,7 +83,7 @@ impl Guard {
     }
 
     fn probe_tag(&self) -> String {
-        format!("{}probe/", self.prefix)
+        format!("{}{PROBES}/", self.prefix)
     }
 
     pub async fn record(&self, about: String, undo: Undo) -> Result<Ticket> {
@@ -93,10 +98,10 @@ impl Guard {
     /// though what it leaves running when it ends does.
     pub async fn cover(&self, command: &mut Command, is_action: bool) -> Result<Option<Running<'_>>> {
         let tag = match is_action {
-            true => format!("{}action/{}/", self.prefix, self.started.fetch_add(1, Relaxed)),
+            true => format!("{}{ACTIONS}/{}/", self.prefix, self.started.fetch_add(1, Relaxed)),
             false => self.probe_tag(),
         };
-        command.env(TAG, &tag);
+        put_tag(command, &tag);
         let running = is_action.then(|| Running::new(self, tag.clone()));
         // A probe breaks nothing, so a journal that cannot be written is no reason to stop one.
         if self.is_watched.load(Relaxed) && self.journal().await.is_ok() && is_action {

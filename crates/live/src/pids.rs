@@ -10,6 +10,7 @@ use std::{
     sync::LazyLock,
 };
 
+use mendbench_process::Mark;
 use rustix::process::{Pid, Signal};
 use serde::{Deserialize, Serialize};
 
@@ -147,7 +148,7 @@ impl Process {
 }
 
 /// What mendbench started, with all that it forked. Processes leave their group, lose their parent or overwrite their
-/// environment, so all three marks are used.
+/// environment, so all three are looked at, and so is the tag's [`Mark`].
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Family {
     /// The start of the value of [`TAG`]. Unlike the leader, it is known before anything is started.
@@ -233,6 +234,9 @@ fn everyone() -> Vec<Stat> {
 }
 
 fn has_tag(pid: i32, tag: &str) -> bool {
+    if Mark::of_tag(tag).is_some_and(|mark| mark.is_on(pid)) {
+        return true;
+    }
     let mark = format!("{TAG}={tag}");
     let environment = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
     environment.split(|&byte| byte == 0).any(|entry| entry.starts_with(mark.as_bytes()))

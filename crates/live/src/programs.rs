@@ -10,6 +10,7 @@ use std::{
     sync::{Arc, Mutex},
 };
 
+use mendbench_process::Mark;
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::{
     io::{AsyncRead, AsyncReadExt},
@@ -36,9 +37,20 @@ pub(crate) fn command(words: &Words, variables: &Variables, tag: Option<&str>) -
     let program = words.next().unwrap_or_default();
     let mut command =
         if program.contains('/') { Command::new(variables.folder.join(program)) } else { Command::new(program) };
-    command.args(words).current_dir(&variables.folder).envs(tag.map(|tag| (TAG, tag)));
+    command.args(words).current_dir(&variables.folder);
+    if let Some(tag) = tag {
+        put_tag(&mut command, tag);
+    }
     command.process_group(0).stdin(Stdio::null());
     command
+}
+
+/// Makes the command, and all that it forks, members of the families with this tag.
+pub fn put_tag(command: &mut Command, tag: &str) {
+    command.env(TAG, tag);
+    if let Some(mark) = Mark::of_tag(tag) {
+        mark.put_on(command.as_std_mut());
+    }
 }
 
 /// mendbench itself.

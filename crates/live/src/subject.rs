@@ -11,8 +11,8 @@ use mendbench_files::{InputError, Node, Scalar, ShortOrFull, Value, names_creden
 use mendbench_healing::monitored::PARAMETERS;
 use mendbench_process::CommandLine;
 use mendbench_study::{
-    Direction, Environment, FailureUse, Halt, Measure, Outcome, Pace, Parameters, Profile, Run, Subject, SubjectKind,
-    Timelines, Trial, Unit,
+    Direction, Environment, FailureUse, Halt, Measure, Outcome, Outside, Pace, Parameters, Profile, Run, Subject,
+    SubjectKind, Timelines, Trial, Unit,
 };
 use schemars::JsonSchema;
 
@@ -122,6 +122,7 @@ impl Subject for Live {
             measures: self.measures(),
             objective: Some((Direction::Maximize, "availability".into())),
             pace: Pace::Exclusive,
+            outside: if compose.is_some() { Outside::Images } else { Outside::Programs },
             timelines: Timelines::Always,
             failures: FailureUse::DrawsItself,
             environment_keys: ENVIRONMENT_KEYS,

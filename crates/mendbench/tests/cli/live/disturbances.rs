@@ -137,3 +137,11 @@ fn recover_undoes_every_fault_with_a_sound_record_and_fails_while_another_remain
         assert_eq!((lab.path("older").exists(), lab.path("newer").exists()), (false, !is_sound), "{what}");
     }
 }
+
+#[test]
+fn a_services_daemon_that_hides_from_its_parent_group_and_tag_ends_with_the_run() {
+    let lab = Lab::with("services: { app: { run: sh app.sh } }", "{ at: 1, pause: app }", "duration: 2");
+    lab.write("app.sh", "(setsid env -i sh -c 'echo $$ > pid; exec sleep 600' &); sleep 600");
+    lab.run_study(&[]).exits(0);
+    assert!(!Process::find(lab.read("pid").trim().parse().unwrap()).is_some_and(|daemon| daemon.is_alive()));
+}
