@@ -7,6 +7,7 @@ use std::{
 };
 
 use base64::{Engine, engine::general_purpose::STANDARD};
+use percent_encoding::percent_decode_str;
 use regex::{NoExpand, Regex, escape};
 use serde_json::Value;
 
@@ -57,6 +58,8 @@ impl Redactor {
     fn suspect(&mut self, secret: &str) {
         if secret.len() >= SHORTEST {
             self.conceal(secret, BLANK);
+            // If it stood in a URL, the server gets it without its escapes.
+            self.conceal(&percent_decode_str(secret).decode_utf8_lossy(), BLANK);
         }
     }
 

@@ -63,7 +63,9 @@ fn run_both(experiment: &Value, files: &[(&str, &str)], flags: &[&str], codes: [
 #[track_caller]
 fn agree(experiment: &Value, files: &[(&str, &str)], flags: &[&str], codes: [i32; 2]) -> Option<Value> {
     let [ours, theirs] = run_both(experiment, files, flags, codes)?;
-    assert_same(&comparable(&ours.journal()), &comparable(&theirs.journal()), "");
+    let mut their_journal = theirs.journal();
+    mendbench_files::Redactor::default().blank_json(&mut their_journal);
+    assert_same(&comparable(&ours.journal()), &comparable(&their_journal), "");
     assert_eq!(ours.log(), theirs.log());
     Some(ours.journal())
 }
