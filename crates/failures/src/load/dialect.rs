@@ -21,7 +21,7 @@ impl Dialect {
         };
         if table.format == Format::Requests {
             known("a log of requests", "time", Meaning::Requests, &[])
-        } else if all(&["metric_name", "timestamp", "metric_value", "expected_response"]) {
+        } else if all(&["timestamp", "metric_value"]) && names_k6_metrics(table) {
             known("k6", "timestamp", Meaning::Requests, &["metric_name=http_reqs"])
         } else if all(&["type", "metric", "data.time", "data.value"]) {
             known("k6", "data.time", Meaning::Requests, &["metric=http_reqs", "type=Point"])
@@ -37,6 +37,11 @@ impl Dialect {
     pub(super) fn select(&self, table: &Table, selection: &mut Selection) -> Result<(), InputError> {
         self.conditions.iter().try_for_each(|condition| selection.imply(condition, table))
     }
+}
+
+fn names_k6_metrics(table: &Table) -> bool {
+    let is_of_k6 = |name: &str| matches!(name, "http_reqs" | "vus" | "iterations");
+    table.find("metric_name").is_some_and(|column| table.filled(column).any(is_of_k6))
 }
 
 /// A Transaction Controller adds a row that sums up its requests. It has no URL, and nor has a script's row.

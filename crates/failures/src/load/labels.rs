@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use mendbench_files::{InputError, listed};
 
-use super::meaning::Meaning;
+use super::meaning::{Meaning, by_name};
 use super::series::{Series, joined, ticking};
 use crate::log::columns::{Columns, Content};
 use crate::table::{Format, folded, has_word, names_a_total};
@@ -63,7 +63,15 @@ impl Labels {
             return Ok((all.into(), String::new()));
         }
         let by = listed(names.iter().map(|name| format!("`{name}`")), 3);
-        let quantity = names.iter().find(|name| has_word(name, QUANTITIES) || **name == "__name__");
+        // A series that is called `requests` is one quantity among others.
+        let names_the_load = |label: &usize| {
+            series.iter().any(|it| by_name(0, &it.labels[*label]).is_some() && !it.labels[*label].contains('/'))
+        };
+        let is_of_quantities = |label: &usize| {
+            let name = &self.names[*label];
+            has_word(name, QUANTITIES) || name == "__name__" || (!has_word(name, PARTS) && names_the_load(label))
+        };
+        let quantity = (0..self.names.len()).filter(differs).find(is_of_quantities).map(|label| &self.names[label]);
         let totals = take_totals(&mut series);
         if totals.len() == 1 && is_whole {
             let label = totals[0].labels.iter().find(|label| is_total(label)).map_or("", String::as_str);
@@ -72,7 +80,7 @@ impl Labels {
         }
         let adds_up = are_parts || names_parts || !totals.is_empty() || matches!(meaning, Meaning::Count { .. });
         if !self.are_parts && (quantity.is_some() || !adds_up) {
-            let name = quantity.unwrap_or(&names[0]);
+            let name = quantity.unwrap_or(names[0]);
             return Err(InputError::new(format!("the file has {} series, by {by}", series.len())).cure(format!(
                 "pick one with `where: {name}=VALUE`, or add the series up with `series: {}`",
                 names.iter().map(|name| name.as_str()).collect::<Vec<_>>().join("+")

@@ -5,7 +5,7 @@ use mendbench_files::InputError;
 use super::LoadSpec;
 use super::dialect::Dialect;
 use super::labels::Labels;
-use super::meaning::Meaning;
+use super::meaning::{Meaning, Pace};
 use super::rows::Rows;
 use super::series::{Series, joined, ticking};
 use crate::log::columns::{Columns, Content};
@@ -44,7 +44,7 @@ impl Layout {
             Some(meaning) => meaning,
             None => {
                 let labels = Labels::of(&columns, spec.series.as_deref(), &taken)?;
-                Meaning::guess(&columns, &taken, is_sampled(&selection.sample(table), &time, &labels, spec)?)?
+                Meaning::guess(&columns, &taken, pace(&selection.sample(table), &time, &labels, spec)?)?
             }
         };
         let meaning = meaning.in_unit_of_cells(table, spec)?;
@@ -89,8 +89,8 @@ fn time_field(columns: &Columns<'_>, spec: &LoadSpec, usual: Option<usize>) -> R
     TimeField::instant(columns, &parts, parse_unit(spec.unit.as_deref())?.or(is_seconds.then_some(1.0)))
 }
 
-/// Whether these rows tick like a clock, together or within each series.
-fn is_sampled(sample: &[&Row], time: &TimeField, labels: &Labels, spec: &LoadSpec) -> Result<bool, InputError> {
+/// Rows may tick like a clock together, or within each series.
+fn pace(sample: &[&Row], time: &TimeField, labels: &Labels, spec: &LoadSpec) -> Result<Pace, InputError> {
     let mut rows = Rows::new(time, spec)?;
     for row in sample {
         // The reading proper reports a bad row.
@@ -99,5 +99,9 @@ fn is_sampled(sample: &[&Row], time: &TimeField, labels: &Labels, spec: &LoadSpe
     let mut series: Vec<Series> = rows.series.into_values().collect();
     series.iter_mut().for_each(|series| series.samples.sort_by_key(|sample| sample.at));
     let are_long = 3 * series.len() <= sample.len();
-    Ok(ticking(&[joined(&series)]).is_regular || (are_long && ticking(&series).is_regular))
+    let together = ticking(&[joined(&series)]);
+    if together.is_regular || (are_long && ticking(&series).is_regular) {
+        return Ok(Pace::Sampled);
+    }
+    Ok(if together.step < time::SECOND { Pace::Hurried } else { Pace::Uneven })
 }

@@ -18,7 +18,8 @@ const LEVELS: &[&str] = &["rate", "rps", "qps", "tps", "throughput", "load", "de
 /// The load only where the file has no other numbers.
 const USES: &[&str] = &["cpu", "utilisation", "utilization"];
 const COUNTS: &[&str] = &["count", "requests", "reqs", "hits", "invocations", "calls", "arrivals", "queries"];
-const FILLERS: &[&str] = &["request", "req", "total", "num", "number", "of", "avg", "mean", "per", "http"];
+const FILLERS: &[&str] =
+    &["request", "req", "total", "cumulative", "num", "number", "of", "avg", "mean", "per", "http"];
 /// A name with one of these is not that of a running total.
 const RATES: &[&str] = &["rate", "rate1m", "rate5m", "irate", "increase", "rps", "qps", "tps", "rpm", "per", "s"];
 const SAY_WHICH: &str = "name the column with `value: NAME` if it holds the load or `count: NAME` if it counts \
@@ -39,6 +40,15 @@ pub(super) enum Meaning {
     Counter {
         column: usize,
     },
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Pace {
+    /// The times tick like a clock, which requests never do.
+    Sampled,
+    Uneven,
+    /// Uneven, and mostly less than a second apart.
+    Hurried,
 }
 
 impl Meaning {
@@ -69,11 +79,16 @@ impl Meaning {
         Ok(Some(meaning))
     }
 
-    /// From the columns' names. `is_sampled` is whether the times tick like a clock, which requests never do.
-    pub(super) fn guess(columns: &Columns<'_>, times: &[usize], is_sampled: bool) -> Result<Meaning, InputError> {
+    /// From the columns' names, and from how the rows follow one another.
+    pub(super) fn guess(columns: &Columns<'_>, times: &[usize], pace: Pace) -> Result<Meaning, InputError> {
         let table = columns.table;
         if table.format == Format::Prometheus {
             return Ok(of_metric(1, columns.name(1)));
+        }
+        // Any number in such a row, even a `count`, is a detail of its request.
+        if pace == Pace::Hurried && table.columns().iter().any(|name| has_word(name, &["path", "url", "uri", "method"]))
+        {
+            return Ok(Meaning::Requests);
         }
         let others = || columns.iter().filter(|column| !times.contains(&column.index));
         let numeric: Vec<_> = others().filter(|it| it.content == Content::Numbers).map(|it| it.index).collect();
@@ -88,7 +103,7 @@ impl Meaning {
         let has_values = has_named_numbers || numeric.iter().any(|&column| columns.name(column).contains("rate("));
         match named.as_slice() {
             [only] => Ok(*only),
-            [] if !is_sampled && !has_values && (numeric.is_empty() || table.columns().len() > 2) => {
+            [] if pace != Pace::Sampled && !has_values && (numeric.is_empty() || table.columns().len() > 2) => {
                 Ok(Meaning::Requests)
             }
             [] if others().all(|column| column.content == Content::Empty) => {
@@ -124,7 +139,7 @@ impl Meaning {
             return Ok(self);
         };
         let trend = Trend::of(series);
-        let is_called_total = has_word(name, &["total"]);
+        let is_called_total = has_word(name, &["total", "cumulative"]);
         let ask = |finding: &str, key: &str| {
             let otherwise = if is_count { "counts the requests of each row, `count" } else { "is a rate, `value" };
             Err(InputError::new(format!("`{name}` {finding}"))
@@ -192,6 +207,7 @@ pub(super) fn by_name(column: usize, name: &str) -> Option<Meaning> {
     let is_known = |word: &String| [LEVELS, USES, COUNTS, FILLERS].iter().any(|known| known.contains(&word.as_str()));
     match (words.iter().all(is_known), per) {
         (true, Some(per)) if has(&["per"]) || name.contains('/') => Some(Meaning::Level { column, per }),
+        (true, Some(1.0)) if has(&["req", "reqs", "requests"]) => Some(Meaning::Level { column, per: 1.0 }),
         (true, None) if has(LEVELS) || has(&USES[1..]) => Some(Meaning::Level { column, per: 1.0 }),
         (true, None) if has(COUNTS) => Some(Meaning::Count { column }),
         _ => None,

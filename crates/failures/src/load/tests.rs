@@ -82,6 +82,8 @@ fn what_is_unclear_or_wrong_is_named() {
         ("time,rate\n0,\n60,\n120,\n180,\n", "", "only times"),
         ("Time,sum(rate(errors[1m]))/sum(rate(requests[1m]))\n0,2\n60,0.5\n", "", "`value: NAME`"),
         ("timeStamp,elapsed,label\n1.71559E+12,4,a\n1.71560E+12,4,a\n", "", "rounded to six digits"),
+        ("time,type,count\n0,requests,1\n0,bytes,9\n9,requests,1\n9,bytes,8\n", "", "`where: type=VALUE`"),
+        ("time,load,req_s\n0,1,5\n10,2,9\n", "", "`value: NAME`"),
         ("", "", "no rows"),
         ("time,rate\n", "", "no rows"),
         ("time,count\n0,1\n10,\n20,1\n", "", "load.csv:3: this row has no count"),

@@ -12,8 +12,8 @@ use crate::table::{NumberError, Table, words};
 pub(crate) use content::{Content, EPOCH_RANGE};
 use content::{content, epoch_unit};
 use vocabulary::{
-    CLASS_NAMES, COMPONENT_NAMES, END, HANDLING, INTENDED, JOINED, LATE_END, LATER, LENGTH, NEUTRAL, NOTICING, OUTAGE,
-    RECORDED, SIGHTING, SPELL, START, TIME,
+    CLASS_NAMES, COMPONENT_NAMES, END, HANDLING, INTENDED, JOINED, LATE_END, LATER, LENGTH, MENDING, NEUTRAL, NOTICING,
+    OUTAGE, RECORDED, SIGHTING, SPELL, START, TIME,
 };
 
 /// More different values than this are descriptions, not classes.
@@ -76,8 +76,14 @@ impl Column {
     }
 
     fn is_length(&self) -> bool {
-        let spelled_out = ["downtime", "repairtime", "timeto", "recoverytime", "resolutiontime"];
-        let named = self.has(LENGTH) || spelled_out.iter().any(|name| self.words.concat().starts_with(name));
+        let spelled_out = ["downtime", "repairtime", "recoverytime", "resolutiontime"];
+        let is_time_to_mend = self
+            .words
+            .concat()
+            .strip_prefix("timeto")
+            .is_some_and(|rest| MENDING.iter().any(|it| rest.starts_with(it)));
+        let named =
+            self.has(LENGTH) || is_time_to_mend || spelled_out.iter().any(|name| self.words.concat().starts_with(name));
         let bound = self.has(&["start", "end", "begin"]);
         let is_of_a_step = self.has(HANDLING) || self.has(NOTICING) || self.has(INTENDED);
         named && !bound && !is_of_a_step && self.could_be_times() && !self.is_dated()
@@ -108,7 +114,7 @@ impl Column {
             && self.words_besides(START).count() + 1 == self.words.len()
             && !self.has_only(&[START, TIME, OUTAGE, NEUTRAL, SIGHTING, RECORDED]);
         let by_name = match () {
-            () if self.has(HANDLING) || self.has(INTENDED) || self.has(LATER) => 5,
+            () if self.has(HANDLING) || self.has(INTENDED) || self.has(LATER) || self.has(MENDING) => 5,
             () if is_first_of_other => 4,
             () if self.has(START) && self.has(OUTAGE) => 0,
             () if self.has(START) => 1,
@@ -215,7 +221,7 @@ impl<'a> Columns<'a> {
         self.best(|column| {
             let fits = column.is_length() || (column.is_spell() && !besides.contains(&column.index));
             let lacks_unit = column.content == Content::Numbers && column.unit.is_none();
-            fits.then(|| (!column.is_length(), lacks_unit, column.depth))
+            fits.then(|| (column.has(&["mitigate"]), !column.is_length(), lacks_unit, column.depth))
         })
     }
 

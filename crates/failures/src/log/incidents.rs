@@ -6,8 +6,9 @@ use indexmap::IndexMap;
 use mendbench_files::InputError;
 
 use super::Entry;
-use super::columns::{Columns, Content};
+use super::columns::{Column, Columns, Content};
 use super::options::is_none;
+use super::pairing::RARE;
 use super::states::{STATE_NAMES, is_former, ticket_is_over};
 use crate::table::time::Micros;
 use crate::table::{Row, has_word, words};
@@ -69,6 +70,17 @@ impl Identity {
         let candidates = ids.iter().map(|&id| vec![id]).chain([labels.collect()]);
         let mut candidates = candidates.filter(|columns| !columns.is_empty());
         Ok(candidates.find(|id| repeats(id, rows, true)).map(|columns| Identity { columns, recurs: true }))
+    }
+
+    /// For a log with ends and no ids, in which many rows are copies but for their state and their later times.
+    pub(super) fn of_copies(columns: &Columns<'_>, times: &[usize], rows: &[(&Row, Micros)]) -> Option<Identity> {
+        let is_fixed = |column: &&Column| {
+            !times.contains(&column.index) && !column.is_dated() && !has_word(columns.name(column.index), STATE_NAMES)
+        };
+        let fixed: Vec<usize> = columns.iter().filter(is_fixed).map(|column| column.index).collect();
+        let different: HashSet<_> = rows.iter().map(|(row, start)| (row.hash(&fixed), *start)).collect();
+        let copies = rows.len() - different.len();
+        (copies >= 3 && copies >= rows.len() / RARE).then_some(Identity { columns: fixed, recurs: true })
     }
 
     /// The column of a ticket's state, if its rows are the changes of that.

@@ -134,6 +134,14 @@ impl Layout {
         }
         match &mut self.ending {
             Ending::Events(events) => events.is_polled = is_polled,
+            Ending::End(field) | Ending::Downtime(field) if identity.is_none() && options.pair.is_none() => {
+                // Without a component or a time of day, rows that look alike may be different failures.
+                let has_clock =
+                    columns.get(self.start.columns[0]).content != Content::Days || self.start.clock_column().is_some();
+                let times = [self.start.all_columns(), field.all_columns()].concat();
+                self.identity =
+                    Identity::of_copies(columns, &times, rows).filter(|_| has_clock && !self.component.is_empty());
+            }
             _ => self.identity = identity,
         }
         if matches!(self.ending, Ending::Unknown) && self.identity.is_none() && options.count.is_none() {

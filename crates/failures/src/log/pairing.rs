@@ -9,8 +9,9 @@ use super::Entry;
 use super::events::{Event, EventColumn};
 use crate::table::time::Micros;
 
-/// A monitor that reminds does so for many failures. Where under one start in this many repeats, ends were lost.
-const RARE: usize = 20;
+/// A tool that repeats its reports does so for many failures. Where under one row in this many is a repeat, it has
+/// another cause, such as a lost end or two parts of one machine.
+pub(super) const RARE: usize = 20;
 
 /// The failures, with notes on what did not pair up. A guessed column is refused if too much did not.
 pub(super) fn pair_up(

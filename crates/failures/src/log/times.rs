@@ -100,6 +100,8 @@ enum Form {
     Length,
     /// The same, in a column whose name says that `01:30` is minutes and seconds.
     MinutesAndSeconds,
+    /// The cell is a number, and this column has its unit of time.
+    NumberAndUnit(Numbers, usize),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -120,6 +122,8 @@ pub(crate) struct TimeField {
     named_zone: Option<NamedZone>,
     /// The zone of this field's dates, where it is not the calendar's.
     own_zone: Option<TimeZone>,
+    /// The column that gives each row its own zone.
+    zone_column: Option<usize>,
 }
 
 impl TimeField {
@@ -131,7 +135,11 @@ impl TimeField {
 
     fn new(columns: &Columns<'_>, index: usize, form: Form) -> Self {
         let named_zone = NamedZone::of(columns.name(index));
-        Self { columns: vec![index], name: label(columns, index), form, named_zone, own_zone: None }
+        let table = columns.table;
+        let holds_zones = |column: &usize| table.filled(*column).all(|cell| time::zone(cell).is_some());
+        let zones = ["timezone", "tz"].iter().find_map(|name| table.find(name));
+        let zone_column = zones.filter(|_| named_zone.is_none()).filter(holds_zones);
+        Self { columns: vec![index], name: label(columns, index), form, named_zone, own_zone: None, zone_column }
     }
 
     /// The zone of this field's dates that state none, given the user's.
@@ -186,8 +194,16 @@ impl TimeField {
 
     /// A length of time. Absent when it is a plain number of no known unit.
     pub(crate) fn length(columns: &Columns<'_>, index: usize, unit: Option<f64>) -> Option<Self> {
-        let form = match columns.get(index).content {
-            Content::Numbers => {
+        let table = columns.table;
+        let holds_units = |column: &usize| {
+            columns.get(*column).content == Content::Text
+                && table.filled(*column).all(|cell| unit_seconds(cell).is_some())
+        };
+        let units =
+            table.find(&format!("{} unit", columns.name(index))).or_else(|| table.find("unit")).filter(holds_units);
+        let form = match (columns.get(index).content, units) {
+            (Content::Numbers, Some(units)) => Form::NumberAndUnit(table.numbers(index), units),
+            (Content::Numbers, None) => {
                 Form::Number { numbers: columns.table.numbers(index), unit: unit?, origin: Origin::Own }
             }
             _ => length_form(columns.name(index)),
@@ -196,7 +212,10 @@ impl TimeField {
     }
 
     pub(crate) fn is_dated(&self) -> bool {
-        !matches!(self.form, Form::Length | Form::MinutesAndSeconds | Form::Number { origin: Origin::Own, .. })
+        !matches!(
+            self.form,
+            Form::Length | Form::MinutesAndSeconds | Form::NumberAndUnit(..) | Form::Number { origin: Origin::Own, .. }
+        )
     }
 
     /// The unit of plain numbers, in seconds.
@@ -233,8 +252,9 @@ impl TimeField {
 
     /// The row's time. Absent for an empty cell, and for the placeholders that databases put in one.
     pub(crate) fn read(&self, row: &Row, calendar: &mut Calendar) -> Result<Option<BothWays>, BadRow> {
-        let Some(zone) = &self.own_zone else { return self.read_in(row, calendar) };
-        let usual = calendar.dates.zone.replace(zone.clone());
+        let of_row = self.zone_column.and_then(|column| time::zone(row.get(column)));
+        let Some(zone) = of_row.or_else(|| self.own_zone.clone()) else { return self.read_in(row, calendar) };
+        let usual = calendar.dates.zone.replace(zone);
         let times = self.read_in(row, calendar);
         calendar.dates.zone = usual;
         times
@@ -263,6 +283,10 @@ impl TimeField {
             Form::Length | Form::MinutesAndSeconds => {
                 let read = if matches!(self.form, Form::Length) { length } else { minutes_and_seconds };
                 [read(cell).ok_or_else(|| bad(cell, &"is not a length of time", "write it like 90s".into()))?; 2]
+            }
+            Form::NumberAndUnit(numbers, units) => {
+                let unit = unit_seconds(row.get(units)).ok_or_else(|| bad(cell, &"has no unit", "give it".into()))?;
+                [number(cell, numbers, unit, Origin::Own).map_err(|(cause, cure)| bad(cell, &cause, cure.into()))?; 2]
             }
             Form::Number { numbers, unit, origin } => {
                 [number(cell, numbers, unit, origin).map_err(|(cause, cure)| bad(cell, &cause, cure.into()))?; 2]

@@ -29,6 +29,8 @@ fn other_times_of_an_incident_are_not_its_start_or_its_end() {
         "actual_start,planned_start,actual_end",
         "created_at,resolution_due,closed_at",
         "created,sla_end,closed",
+        "created,resolve_by,closed",
+        "reported,repair_start,repair_end",
         "created,duedate,resolutiondate",
         "starttime,updated,endtime",
     ] {
@@ -39,7 +41,7 @@ fn other_times_of_an_incident_are_not_its_start_or_its_end() {
             "",
         );
     }
-    for step in ["Time to detect (min)", "Time to acknowledge (min)", "response_duration_s"] {
+    for step in ["Time to detect (min)", "Time to page (min)", "Time to mitigate (min)", "response_duration_s"] {
         let header = format!("host,created,{step},Outage (min)");
         same(&log(&header, |_, start, host, end| format!("{host},{},3,{}", at(start), (end - start) / 60)), "");
     }
@@ -63,6 +65,8 @@ fn a_zone_or_a_form_in_a_header_is_honoured() {
         same(&log(&format!("host,start,{name}"), rows), "");
     }
     check("start,end\n2024-10-27 02:50,2024-10-27 02:10", "zone: Europe/Paris", "0 - 1200", "");
+    check("start,tz\n2024-03-01 10:00,UTC\n2024-03-01 20:00,Asia/Tokyo", "", "0 - -, 3600 - -", "");
+    check("start_s,duration,unit\n0,90,s\n100,2,min", "", "0 - 90, 100 - 120", "");
     let grouped = "Beginn;Dauer (s)\n01.03.2024 10:00;840\n01.03.2024 11:00;2.760";
     refused(grouped, "", &["log.txt:3", "`decimal: comma`"]);
     check(grouped, "decimal: comma", "0 - 840, 3600 - 2760", "");
@@ -109,6 +113,11 @@ fn an_alert_that_is_sent_again_counts_once() {
         CLEAN,
         "count once",
     );
+
+    let copies = log("host,start,end,received", |_, start, host, end| {
+        format!("{host},{0},,{0}\n{host},{0},{1},{1}", at(start), at(end))
+    });
+    check(&copies, "", CLEAN, "6 rows give 3 failures");
 
     let reminders = log("time,host,state", |_, start, host, end| {
         format!("{},{host},down\n{},{host},down\n{},{host},up", at(start), at(start + 20), at(end))

@@ -55,6 +55,8 @@ fn web_servers_give_a_request_for_each_line() {
     let iis = each_request(|time| format!("{} GET /a 200", iso(time / 1000 * 1000).replace(['T', 'Z'], " ")));
     same(&format!("#Software: IIS\n#Fields: date time cs-method cs-uri-stem sc-status\n{iis}"), "");
 
+    same(&format!("time,path,queries\n{}", each_request(|time| format!("{},/a,3", iso(time)))), "");
+
     let probed =
         each_request(|time| format!("{}\n{}", combined(time), combined(time).replace(agent, "kube-probe/1.30")));
     assert!(same(&probed, "where: agent!=kube-probe*").contains("Left out 2,040 of 4,080 rows"));

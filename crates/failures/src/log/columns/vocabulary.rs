@@ -64,7 +64,7 @@ pub(super) const SIGHTING: &[&str] = &["seen", "occurrence", "observed", "alert"
 #[rustfmt::skip]
 pub(super) const INTENDED: &[&str] = &[
     "due", "deadline", "sla", "slo", "target", "expected", "estimated", "eta", "planned", "scheduled", "breach",
-    "expires", "expiry", "goal",
+    "expires", "expiry", "goal", "by",
 ];
 /// A step in handling an incident, which is neither its start nor its end.
 #[rustfmt::skip]
@@ -73,8 +73,13 @@ pub(super) const HANDLING: &[&str] = &[
     "escalated", "triage", "comment", "notified", "engage", "work", "investigation", "mitigation", "postmortem",
 ];
 /// Another time than the one that the row is about, or a later one.
-pub(super) const LATER: &[&str] = &["last", "latest", "next", "previous", "prev", "reopened"];
+pub(super) const LATER: &[&str] = &["last", "latest", "recent", "next", "previous", "prev", "reopened"];
 pub(super) const NOTICING: &[&str] = &["detect", "detection", "identify", "diagnose", "fail", "notice"];
+/// The start of one of these is not the start of the failure, but the time to one is its downtime.
+#[rustfmt::skip]
+pub(super) const MENDING: &[&str] = &[
+    "repair", "recover", "recovery", "resolve", "resolution", "restore", "restoration", "fix", "close", "heal", "mitigate",
+];
 /// The endings of names that are run together, such as `resolutiondate`.
 pub(super) const JOINED: &[&str] = &["datetime", "timestamp", "date", "time", "at", "on"];
 
