@@ -8,6 +8,7 @@ use mendbench_healing::monitored::{
 };
 use mendbench_live::record::{ServiceRecord, Verdict};
 use mendbench_stats::{Seconds, interval::mean, quantity::counted};
+use mendbench_study::Confidence;
 use serde::Serialize;
 
 use crate::{
@@ -196,9 +197,12 @@ impl Measured {
             fault: first.class.clone(),
             samples: observations.len(),
             recovered: recovered().count(),
-            detection_time: Estimated::of(shown().map(|(_, own)| own.from + own.detection)),
+            detection_time: Estimated::of(shown().map(|(_, own)| own.from + own.detection), Confidence::default()),
             repair: fault.repair.as_ref().map(|repair| repair.action.clone()),
-            repair_time: Estimated::of(timed.map(|(repair, to)| to - repair.map_or(0.0, |repair| repair.began))),
+            repair_time: Estimated::of(
+                timed.map(|(repair, to)| to - repair.map_or(0.0, |repair| repair.began)),
+                Confidence::default(),
+            ),
             spreads_to: fault.spreads.keys().cloned().collect(),
         }
     }

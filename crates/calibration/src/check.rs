@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use mendbench_files::{FORMAT, InputError, Node, Scalar};
 use mendbench_healing::monitored::Model;
 use mendbench_stats::Seed;
-use mendbench_study::{Halt, analysis::Verdict};
+use mendbench_study::{Confidence, Halt, analysis::Verdict};
 use serde::Serialize;
 
 pub use self::{
@@ -26,6 +26,7 @@ pub struct Options {
     /// How often each live run is simulated.
     pub replays: usize,
     pub seed: u64,
+    pub confidence: Confidence,
 }
 
 #[derive(Serialize)]
@@ -87,8 +88,13 @@ impl Check {
             groups.entry((&run.environment, &run.candidate.label)).or_default().push(replayed);
             progress();
         }
-        let cells: Vec<_> = groups.into_values().map(|runs| Cell::of(runs, options.tolerance)).collect();
-        let rankings: Vec<_> = cells.chunk_by(|a, b| a.environment == b.environment).filter_map(Ranking::of).collect();
+        // One cell that fails, or one ranking that misleads, fails the check. Each kind gets half the chance of error.
+        let failing_tail = options.confidence.alpha() / 2.0 / groups.len() as f64;
+        let cells: Vec<_> = groups.into_values().map(|runs| Cell::of(runs, options, failing_tail)).collect();
+        let rankings: Vec<_> = cells
+            .chunk_by(|a, b| a.environment == b.environment)
+            .filter_map(|cells| Ranking::of(cells, failing_tail))
+            .collect();
         let has = |verdict| cells.iter().any(|cell| cell.verdict == verdict);
         let verdict = if has(Verdict::Fails) || rankings.iter().any(|ranking| ranking.misleads) {
             Verdict::Fails
@@ -146,9 +152,11 @@ fn comparable_runs<'a>(
 }
 
 impl Cell {
-    fn of(runs: Vec<Replayed>, tolerance: f64) -> Cell {
-        let compare = |pair: &dyn Fn(&Replayed) -> (f64, f64)| Comparison::of(runs.iter().map(pair));
-        let shares = |pair: &dyn Fn(&Replayed) -> (f64, f64)| Comparison::of_shares(runs.iter().map(pair));
+    fn of(runs: Vec<Replayed>, options: Options, failing_tail: f64) -> Cell {
+        let compare =
+            |pair: &dyn Fn(&Replayed) -> (f64, f64)| Comparison::of(runs.iter().map(pair), options.confidence);
+        let shares =
+            |pair: &dyn Fn(&Replayed) -> (f64, f64)| Comparison::of_shares(runs.iter().map(pair), options.confidence);
         let (lost_availability, run) = (shares(&|it| it.lost_availability), runs[0].run);
         let miss = |it: &Replayed| (it.lost_availability.0 - it.lost_availability.1).abs();
         let worst = runs.iter().max_by(|a, b| miss(a).total_cmp(&miss(b))).expect("a cell has a run");
@@ -157,7 +165,7 @@ impl Cell {
             candidate: run.candidate.parameters.clone(),
             label: run.candidate.label.clone(),
             runs: runs.len(),
-            verdict: lost_availability.verdict(tolerance),
+            verdict: lost_availability.verdict(options.tolerance, failing_tail),
             lost_availability,
             availability: shares(&|it| (1.0 - it.lost_availability.0, 1.0 - it.lost_availability.1)),
             recovery_time: compare(&|it| it.recovery_time),

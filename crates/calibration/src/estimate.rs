@@ -4,7 +4,10 @@
 //! whichever sampling period it is given.
 
 use indexmap::IndexSet;
-use mendbench_healing::monitored::file::{Chances, FaultFile, RepairFile, SpreadFile};
+use mendbench_healing::monitored::{
+    MAX_VALUES,
+    file::{Chances, FaultFile, RepairFile, SpreadFile},
+};
 use mendbench_stats::{
     Distribution, Seconds,
     interval::{quantile, select_quantile},
@@ -12,8 +15,6 @@ use mendbench_stats::{
 
 use crate::observe::{Observation, Unhealthy};
 
-/// More values than this are thinned to evenly spaced quantiles, so that the file stays readable.
-const MAX_VALUES: usize = 25;
 /// An outage that outlasted its run was merely slow, unless it had lasted this many times the slowest that ended.
 const HOPELESS: f64 = 5.0;
 

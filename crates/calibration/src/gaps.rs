@@ -42,6 +42,13 @@ pub enum Lack {
     NeverLeftAlone,
 }
 
+impl Lack {
+    /// Whether supplying it changes the system's rules or probes, or shows the earlier runs to be misleading.
+    fn needs_a_new_start(self) -> bool {
+        matches!(self, Lack::NoRecovery | Lack::NotAlwaysRecovered | Lack::NoEffect | Lack::CoarseSampling)
+    }
+}
+
 impl fmt::Display for Gap {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         let problem = match self.lack {
@@ -87,17 +94,22 @@ pub(crate) fn find(file: &MonitoredFile, observed: &IndexMap<(&str, &str), Vec<(
         let of_services = services.iter().filter_map(|&service| observed.get(&(service, class))).flatten();
         let environments: IndexSet<_> = of_services.map(|(environment, _)| format!("`{environment}`")).collect();
         let started = file.components.iter().filter(|(_, service)| service.startup.is_some());
-        let what = match GENERAL.contains(&class) {
-            true if started.map(|(name, _)| name).eq(services.iter().copied()) => format!("`{{ each: {class} }}`"),
-            true => format!("`{{ each: {class}, targets: [{}] }}`", services.join(", ")),
-            false => format!("{} again", listed(environments, NAMES_SHOWN)),
+        let what = if lack.needs_a_new_start() {
+            "every experiment again".into()
+        } else if !GENERAL.contains(&class) {
+            format!("{} again", listed(environments, NAMES_SHOWN))
+        } else if started.map(|(name, _)| name).eq(services.iter().copied()) {
+            format!("`{{ each: {class} }}`")
+        } else {
+            format!("`{{ each: {class}, targets: [{}] }}`", services.join(", "))
         };
+        let pooling = if lack.needs_a_new_start() { ", and calibrate from those runs alone" } else { "" };
         Gap {
             lack,
             fault: class.into(),
             is_everywhere: services.len() == file.components.len(),
             services: services.into_iter().map(Into::into).collect(),
-            experiment: format!("{what} {}", how(lack)),
+            experiment: format!("{what} {}{pooling}", how(lack)),
         }
     };
     found.into_iter().map(gap).collect()
@@ -108,9 +120,9 @@ fn how(lack: Lack) -> String {
         Lack::NotMeasured | Lack::TooFewSamples => format!("with `runs: {ENOUGH}` or more"),
         Lack::Queued => "with more `workers`".into(),
         Lack::NoRecovery => "with `manager: rules`, a rule that mends it, and a `duration` that it fits in".into(),
-        Lack::NotAlwaysRecovered => "with a longer `duration`, and calibrate from that alone".into(),
+        Lack::NotAlwaysRecovered => "with a longer `duration`".into(),
         Lack::NoEffect => "with a probe that depends on the service".into(),
-        Lack::CoarseSampling => "with a shorter `sample`, and calibrate from that alone".into(),
+        Lack::CoarseSampling => "with a shorter `sample`".into(),
         Lack::NeverLeftAlone => "with `manager: none`".into(),
     }
 }

@@ -40,6 +40,17 @@ impl History {
         self.failures[self.bounds[burst] as usize].at
     }
 
+    pub(crate) fn failures_before(&self, burst: usize) -> usize {
+        self.bounds[burst] as usize
+    }
+
+    /// From its start to that of the next burst, which for the last is the first again.
+    pub(crate) fn gap_after(&self, burst: usize) -> f64 {
+        let is_last = burst + 1 == self.burst_count();
+        let next = if is_last { self.start(0) + self.period } else { self.start(burst + 1) };
+        next - self.start(burst)
+    }
+
     /// The burst's failures, moved so that it starts at `start`.
     pub(crate) fn moved(&self, burst: usize, start: f64) -> impl Iterator<Item = Failure> {
         let origin = self.start(burst);

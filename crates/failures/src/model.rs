@@ -10,6 +10,7 @@ mod replay;
 mod resampled;
 mod rescaled;
 pub(crate) mod spectrum;
+mod versions;
 
 use mendbench_files::InputError;
 use mendbench_stats::Rng;
@@ -21,6 +22,7 @@ pub(crate) use renewal::{Bursts, Renewal};
 pub(crate) use replay::{Replay, ReplayStart};
 pub(crate) use resampled::Resampled;
 pub(crate) use rescaled::Rescaled;
+pub(crate) use versions::{Version, Versions};
 
 /// When failures happen.
 #[derive(Clone, Debug)]
@@ -32,12 +34,22 @@ pub(crate) enum Timing {
 }
 
 impl Timing {
-    pub(crate) fn generate(&self, rng: &mut Rng, trace: &mut Collector) -> Result<(), InputError> {
-        match self {
-            Self::Renewal(model) => model.generate(rng, trace),
-            Self::Rescaled(model) => model.generate(rng, trace),
-            Self::Resampled(model) => model.generate(rng, trace),
-            Self::Replay(model) => model.generate(rng, trace),
+    /// With a `version` of the log behind it, the model is the one that this version would have given.
+    pub(crate) fn generate(
+        &self,
+        version: Option<Version>,
+        rng: &mut Rng,
+        trace: &mut Collector,
+    ) -> Result<(), InputError> {
+        match (self, version) {
+            (Self::Renewal(model), _) => model.generate(version, rng, trace),
+            (Self::Rescaled(model), None) => model.generate(rng, trace),
+            (Self::Rescaled(model), Some(version)) => {
+                Rescaled { period: model.period / version.failure_rate(), ..model.clone() }.generate(rng, trace)
+            }
+            (Self::Resampled(model), None) => model.generate(rng, trace),
+            (Self::Resampled(model), Some(version)) => version.generate(model.scale, rng, trace),
+            (Self::Replay(model), _) => model.generate(rng, trace),
         }
     }
 

@@ -53,7 +53,7 @@ pub(crate) fn replay_beside(fitted: &Fitted, model: &TraceSource) -> TraceSource
     let playback = Playback { repeat: true, start: ReplayStart::Random };
     let replay = replay(fitted.history().failures().to_vec(), &fitted.fit().log, playback);
     let TraceSource { timing, class, description, .. } = replay;
-    TraceSource { timing, class, description, notes: Vec::new(), fit: None, ..model.clone() }
+    TraceSource { timing, class, description, notes: Vec::new(), fit: None, versions: None, ..model.clone() }
 }
 
 fn replay(failures: Vec<Failure>, name: &str, Playback { repeat, start }: Playback) -> TraceSource {

@@ -9,7 +9,7 @@ use mendbench_stats::Seed;
 use mendbench_stats::quantity::{format_number, format_seconds};
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Marks, Timing};
+use crate::model::{Marks, Timing, Version, Versions};
 use crate::names::{NameColumns, NameUse, Names};
 use crate::trace::{Collector, check_count};
 use crate::{Fit, Trace};
@@ -23,6 +23,20 @@ pub enum InputClass {
     PartlyFitted,
     Fitted,
     Recorded,
+}
+
+/// Which trace to draw. A bare seed draws from the model as it was fitted.
+#[derive(Clone, Copy, Debug)]
+pub struct TraceKey {
+    pub seed: Seed,
+    /// The run of a study that it is for. Runs take turns among versions of a log, which shows the log's own error.
+    pub run: Option<usize>,
+}
+
+impl From<Seed> for TraceKey {
+    fn from(seed: Seed) -> Self {
+        TraceKey { seed, run: None }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -44,6 +58,8 @@ pub struct TraceSource {
     pub(crate) notes: Vec<String>,
     pub(crate) inputs: Vec<PathBuf>,
     pub(crate) fit: Option<Arc<Fit>>,
+    /// Of the log that it was fitted to.
+    pub(crate) versions: Option<Arc<Versions>>,
 }
 
 impl TraceSource {
@@ -64,13 +80,19 @@ impl TraceSource {
             notes: Vec::new(),
             inputs: Vec::new(),
             fit: None,
+            versions: None,
         }
     }
 
     /// The failures of one run. More than [`MAX_FAILURES`](crate::MAX_FAILURES) are refused.
-    pub fn generate(&self, seed: Seed, duration: f64) -> Result<Trace, InputError> {
-        let mut trace = self.generate_unmarked(seed, duration * self.speedup)?;
-        self.marks.apply(&mut trace.failures, seed.child(1));
+    pub fn generate(&self, key: impl Into<TraceKey>, duration: f64) -> Result<Trace, InputError> {
+        let TraceKey { seed, run } = key.into();
+        let version = self.versions.as_ref().zip(run).map(|(versions, run)| versions.of_run(run));
+        let mut trace = self.generate_unmarked(version, seed, duration * self.speedup)?;
+        self.marks.apply(&mut trace.failures, version, seed.child(1));
+        if let Some(version) = version {
+            version.vary_longest_downtime(&mut trace.failures);
+        }
         if self.components.is_renamed() || self.classes.is_renamed() {
             for failure in &mut trace.failures {
                 failure.component = self.components.translate(failure.component);
@@ -87,16 +109,17 @@ impl TraceSource {
     }
 
     /// The trace of a live run. The quiet time before the first burst is skipped, or most short runs would have no fault.
-    pub fn starting_at_a_burst(&self, seed: Seed, duration: f64) -> Result<Trace, InputError> {
+    pub fn starting_at_a_burst(&self, key: impl Into<TraceKey>, duration: f64) -> Result<Trace, InputError> {
         /// Enough to reach a first failure that is a billion runs away.
         const DOUBLINGS: i32 = 30;
+        let key = key.into();
         let lead = (duration / 10.0).min(0.5);
         for horizon in (0..=DOUBLINGS).map(|doublings| duration * 2_f64.powi(doublings)) {
-            let mut trace = self.generate(seed, horizon)?;
+            let mut trace = self.generate(key, horizon)?;
             let Some(first) = trace.failures.first().map(|first| first.at) else { continue };
             if first + duration > horizon {
                 // Drawn again in whole, since a longer trace need not begin like a shorter one.
-                let longer = self.generate(seed, first + duration)?;
+                let longer = self.generate(key, first + duration)?;
                 if longer.failures.first().is_none_or(|again| again.at > first) {
                     continue;
                 }
@@ -110,11 +133,16 @@ impl TraceSource {
         Ok(Trace::default())
     }
 
-    pub(crate) fn generate_unmarked(&self, seed: Seed, duration: f64) -> Result<Trace, InputError> {
+    pub(crate) fn generate_unmarked(
+        &self,
+        version: Option<Version>,
+        seed: Seed,
+        duration: f64,
+    ) -> Result<Trace, InputError> {
         let expected = self.timing.expected_failures(duration);
         check_count(expected)?;
         let mut trace = Collector::new(duration, expected);
-        self.timing.generate(&mut seed.child(0).rng(), &mut trace)?;
+        self.timing.generate(version, &mut seed.child(0).rng(), &mut trace)?;
         Ok(trace.finish())
     }
 

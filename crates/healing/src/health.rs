@@ -5,11 +5,15 @@ use crate::{Architecture, Component};
 /// Everything is kept as a difference from the healthy system, so that a run starts at no cost in its size.
 pub(crate) struct Health<'a> {
     architecture: &'a Architecture,
-    /// By copy and kind. Empty when nothing depends on anything.
+    /// By copy and kind. Empty when each component can be taken alone.
     pools: Vec<Pool>,
     cascade: Vec<u32>,
     lost: f64,
     unavailable: i64,
+    /// By kind, if it is measured: the time for which its pools do not serve, should nothing change any more.
+    outages: Vec<f64>,
+    /// Until the end of the run.
+    pub time_left: f64,
 }
 
 /// The replicas of one kind in one copy.
@@ -24,9 +28,34 @@ struct Pool {
 
 impl<'a> Health<'a> {
     pub fn new(architecture: &'a Architecture) -> Self {
-        let has_dependencies = architecture.kinds.iter().any(|kind| kind.is_coupled());
-        let pools = if has_dependencies { architecture.kinds.len() * architecture.copies as usize } else { 0 };
-        Health { architecture, pools: vec![Pool::default(); pools], cascade: Vec::new(), lost: 0.0, unavailable: 0 }
+        Health::with_pools(architecture, architecture.kinds.iter().any(|kind| kind.is_coupled()))
+    }
+
+    /// One that also measures each kind's outages. Whoever changes it keeps `time_left` up to date.
+    pub fn measuring(architecture: &'a Architecture, duration: f64) -> Self {
+        let has_pools = architecture.kinds.iter().any(|kind| kind.is_coupled() || kind.count > 1);
+        let outages = vec![0.0; architecture.kinds.len()];
+        Health { outages, time_left: duration, ..Health::with_pools(architecture, has_pools) }
+    }
+
+    fn with_pools(architecture: &'a Architecture, has_pools: bool) -> Self {
+        let pools = if has_pools { architecture.kinds.len() * architecture.copies as usize } else { 0 };
+        let pools = vec![Pool::default(); pools];
+        Health {
+            architecture,
+            pools,
+            cascade: Vec::new(),
+            lost: 0.0,
+            unavailable: 0,
+            outages: Vec::new(),
+            time_left: 0.0,
+        }
+    }
+
+    /// By kind: the share of a run in which it had its quorum and all that it requires, averaged over the copies.
+    pub fn availabilities(&self, duration: f64) -> Vec<f64> {
+        let whole = duration * f64::from(self.architecture.copies);
+        self.outages.iter().map(|outage| (1.0 - outage / whole).clamp(0.0, 1.0)).collect()
     }
 
     /// The utility lost each second. It is negative when alternatives have improved the system.
@@ -61,6 +90,7 @@ impl<'a> Health<'a> {
         if self.pools.is_empty() {
             self.lost += missing;
             self.unavailable += i64::from(down);
+            self.count_outage(component.kind, down);
             return;
         }
         self.change(component.copy, component.kind, Pool { down, missing, blocked: 0 });
@@ -72,7 +102,9 @@ impl<'a> Health<'a> {
 
     fn change(&mut self, copy: u32, kind: u32, by: Pool) {
         let index = self.pool(copy, kind);
-        let (kind, before) = (&self.architecture.kinds[kind as usize], self.pools[index]);
+        let before = self.pools[index];
+        let number = kind;
+        let kind = &self.architecture.kinds[number as usize];
         let after = Pool {
             down: before.down + by.down,
             blocked: before.blocked + by.blocked,
@@ -88,6 +120,14 @@ impl<'a> Health<'a> {
         self.unavailable += i64::from(unavailable - unavailable_before);
         if serves != served {
             self.cascade.extend(&kind.dependents);
+            self.count_outage(number, if serves { -1 } else { 1 });
+        }
+    }
+
+    #[inline]
+    fn count_outage(&mut self, kind: u32, begun: i32) {
+        if let Some(outage) = self.outages.get_mut(kind as usize) {
+            *outage += f64::from(begun) * self.time_left;
         }
     }
 

@@ -13,6 +13,7 @@ mod model;
 mod monitor;
 mod played;
 mod settings;
+pub(crate) mod versions;
 mod world;
 
 use mendbench_files::{InputError, Node};
@@ -24,6 +25,7 @@ pub use model::{Model, Service};
 use monitor::Monitor;
 pub use played::Played;
 pub use settings::{MIN_SAMPLE, PARAMETERS, PlannedService, Settings, planning_architecture, usual_wait};
+pub use versions::MAX_VALUES;
 use world::World;
 
 /// A manager that begins more repairs than this for each fault is restarting services in a circle.

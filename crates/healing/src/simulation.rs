@@ -32,6 +32,8 @@ pub struct Settings {
 pub struct Measures {
     pub lost_utility: f64,
     pub availability: f64,
+    /// By kind of component.
+    pub availabilities: Vec<f64>,
     /// NaN when nothing failed, and infinite when a failure was given up on.
     pub recovery_time: f64,
     pub recovery_time_p95: f64,
@@ -58,7 +60,7 @@ pub fn simulate(
         planner,
         failures,
         failure_seeds: seed.child(0),
-        health: Health::new(architecture),
+        health: Health::measuring(architecture, settings.duration),
         is_down: vec![false; architecture.components()],
         logged_until: BTreeMap::new(),
         improvements: vec![0.0; if has_alternatives { architecture.components() } else { 0 }],
@@ -180,6 +182,7 @@ impl Simulation<'_> {
         if elapsed > 0.0 {
             self.measures.lost_utility += self.health.lost() * elapsed;
             self.unavailable_seconds += self.health.unavailable() as f64 * elapsed;
+            self.health.time_left = self.settings.duration - at.min(self.settings.duration);
             let points = &mut self.measures.loss_over_time;
             if self.settings.record && points.last().is_none_or(|last| last.1 != self.health.lost()) {
                 points.push((self.now, self.health.lost()));
@@ -343,6 +346,7 @@ impl Simulation<'_> {
         let component_seconds = self.architecture.components() as f64 * self.settings.duration;
         Measures {
             availability: 1.0 - self.unavailable_seconds / component_seconds,
+            availabilities: self.health.availabilities(self.settings.duration),
             recovery_time: self.recovery_times.iter().sum::<f64>() / self.recovery_times.len() as f64,
             recovery_time_p95: select_quantile(&mut self.recovery_times, 0.95),
             ..self.measures

@@ -1,6 +1,7 @@
 //! The `architecture` subject: an architecture file, simulated for a study.
 
 mod monitored;
+mod services;
 mod source;
 mod trial;
 
@@ -22,7 +23,8 @@ use crate::{
     monitored::{Model, PARAMETERS, file::MonitoredFile},
     planner::{self, PlanError, PlanningTime},
 };
-use monitored::MonitoredTrial;
+use monitored::{Calibrated, MonitoredTrial};
+use services::Services;
 use source::BUILT_IN;
 pub(crate) use source::Source;
 use trial::{ArchitectureTrial, Planning};
@@ -50,7 +52,8 @@ pub struct ArchitectureSubject {
     own_planners: Box<dyn OwnPlanners>,
     /// Most candidates differ only in their planner, and share one architecture.
     compiled: Mutex<HashMap<String, Arc<(ArchitectureFile, Architecture)>>>,
-    models: Mutex<HashMap<String, Arc<Model>>>,
+    models: Mutex<HashMap<String, Arc<Calibrated>>>,
+    services: Arc<Services>,
 }
 
 impl ArchitectureSubject {
@@ -59,7 +62,15 @@ impl ArchitectureSubject {
         let mut source = Source::default();
         let node = source.open(node, 0)?;
         node.get("parameters").map(Parameters::read).transpose()?;
-        Ok(ArchitectureSubject { node, source, own_planners, compiled: Mutex::default(), models: Mutex::default() })
+        let services = Arc::new(Services::of(&node));
+        Ok(ArchitectureSubject {
+            services,
+            node,
+            source,
+            own_planners,
+            compiled: Mutex::default(),
+            models: Mutex::default(),
+        })
     }
 
     /// The architecture with what it extends merged in.
@@ -83,10 +94,10 @@ impl ArchitectureSubject {
         format!("{values:?}")
     }
 
-    fn model(&self, parameters: &Parameters) -> Result<Arc<Model>, InputError> {
+    fn model(&self, parameters: &Parameters) -> Result<Arc<Calibrated>, InputError> {
         let (key, mut models) = (self.key(parameters), self.models.lock().expect("compiling does not panic"));
         if !models.contains_key(&key) {
-            models.insert(key.clone(), Model::read(&parameters.fill(&self.node))?.into());
+            models.insert(key.clone(), Calibrated::read(&parameters.fill(&self.node))?.into());
         }
         Ok(models[&key].clone())
     }
@@ -210,12 +221,19 @@ impl Subject for ArchitectureSubject {
             outside: if commands.clone().next().is_some() { Outside::Programs } else { Outside::Nothing },
             ..Profile::default()
         };
-        if Model::is_in(&self.node) { monitored::profile(profile) } else { profile }
+        let mut profile = if Model::is_in(&self.node) { monitored::profile(profile, &self.node) } else { profile };
+        profile.measures.extend(self.services.measures());
+        profile
     }
 
     fn prepare(&self, parameters: &Parameters, environment: &Environment) -> Result<Box<dyn Trial>, InputError> {
         if Model::is_in(&self.node) {
-            return Ok(Box::new(MonitoredTrial::new(self.model(parameters)?, parameters, environment)?));
+            return Ok(Box::new(MonitoredTrial::new(
+                self.model(parameters)?,
+                self.services.clone(),
+                parameters,
+                environment,
+            )?));
         }
         let source = environment.source.as_ref().expect("the profile requires failures");
         let compiled = self.compile(parameters, source.mean_downtime())?;
@@ -231,7 +249,7 @@ impl Subject for ArchitectureSubject {
             record: false,
         };
         let targets = Targets::of(architecture, source).map_err(|error| environment.own.locate(error))?;
-        Ok(Box::new(ArchitectureTrial { compiled, planning, settings, targets }))
+        Ok(Box::new(ArchitectureTrial { compiled, planning, settings, targets, services: self.services.clone() }))
     }
 }
 

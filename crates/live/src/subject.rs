@@ -125,6 +125,7 @@ impl Subject for Live {
             outside: if compose.is_some() { Outside::Images } else { Outside::Programs },
             timelines: Timelines::Always,
             failures: FailureUse::DrawsItself,
+            starts_at_a_burst: true,
             environment_keys: ENVIRONMENT_KEYS,
             notes: by_pid
                 .map(|(name, _)| {

@@ -136,7 +136,7 @@ impl LoopModel {
             }
             passage.see(time, &conditions[milestones..]);
         };
-        let seeds = (settings.seed.child(run), Self::trace_seed(settings, run));
+        let seeds = (settings.seed.child(run), Self::trace_seed(settings, run).into());
         let recording = player.play(self, seeds, watch).map_err(|fault| match fault {
             Fault::Run(error) => {
                 let message = format!("{}, in run {} with seed {}", error.message, run + 1, settings.seed.0);

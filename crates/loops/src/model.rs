@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use mendbench_automata::{Model, ModelError};
 use mendbench_checker::{Compiler, RunError};
+use mendbench_failures::TraceKey;
 use mendbench_files::InputError;
 use mendbench_stats::{Distribution, Seed};
 
@@ -65,8 +66,8 @@ impl LoopModel {
         self.read(&self.xml(seed)?)
     }
 
-    pub(crate) fn failures(&self, seed: Seed) -> Result<Option<FailureTable>, InputError> {
-        FailureTable::draw(&self.spec, seed).map_err(|error| self.spec.node.locate(error))
+    pub(crate) fn failures(&self, trace: impl Into<TraceKey>) -> Result<Option<FailureTable>, InputError> {
+        FailureTable::draw(&self.spec, trace.into()).map_err(|error| self.spec.node.locate(error))
     }
 
     pub(crate) fn read(&self, xml: &str) -> Result<Model, InputError> {

@@ -3,6 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use mendbench_checker::{Probe, Program, SharedRunner};
+use mendbench_failures::TraceKey;
 use mendbench_files::InputError;
 use mendbench_stats::{
     Seed,
@@ -81,7 +82,7 @@ impl Player {
     pub fn play(
         &self,
         model: &LoopModel,
-        seeds: (Seed, Seed),
+        seeds: (Seed, TraceKey),
         watch: impl FnMut(f64, &[f64]),
     ) -> Result<Recording, Fault> {
         let recording = self.record(model, Horizon::Duration, seeds, watch)?;
@@ -100,10 +101,10 @@ impl Player {
         &self,
         model: &LoopModel,
         horizon: Horizon,
-        (seed, trace_seed): (Seed, Seed),
+        (seed, trace): (Seed, TraceKey),
         mut watch: impl FnMut(f64, &[f64]),
     ) -> Result<Recording, Fault> {
-        let failures = model.failures(trace_seed).map_err(|error| Fault::Halt(error.into()))?;
+        let failures = model.failures(trace).map_err(|error| Fault::Halt(error.into()))?;
         let needed = failures.as_ref().map_or(0, |table| table.0.len());
         let size = TABLE_ROWS.partition_point(|&rows| rows < needed);
         let compiled =

@@ -207,6 +207,7 @@ impl Subject for LoopSubject {
             requirement: self.requirement.clone(),
             timelines: Timelines::OnRequest,
             failures: FailureUse::DrawsItself,
+            own_failures: self.source.clone(),
             environment_keys: ENVIRONMENT_KEYS,
             input_class: Some(self.input_class()),
             default_duration: self.duration,

@@ -6,7 +6,7 @@ use std::{
 };
 
 use mendbench_files::{InputError, Node, Scalar};
-use mendbench_study::{Manifest, Overrides, Study};
+use mendbench_study::{Confidence, Manifest, Overrides, Study};
 use tempfile::TempDir;
 
 use crate::{examples, subjects};
@@ -24,6 +24,10 @@ pub struct StudyFlags {
     /// Do this many runs of each candidate in each environment
     #[arg(long, value_name = "N")]
     pub runs: Option<NonZeroUsize>,
+
+    /// How sure intervals and verdicts are to be [default: the study's, or 95%]
+    #[arg(long, value_name = "LEVEL")]
+    pub confidence: Option<Confidence>,
 
     /// Give a parameter this value in every candidate and environment
     #[arg(long, value_name = "NAME=VALUE", value_parser = parse_setting)]
@@ -53,6 +57,7 @@ impl StudyFlags {
         let overrides = Overrides {
             seed: self.seed,
             runs: self.runs.map(usize::from),
+            confidence: self.confidence,
             set: self.set.clone(),
             environments: self.environment.clone(),
         };

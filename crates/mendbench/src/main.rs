@@ -1,5 +1,6 @@
 //! The command line. This is the only crate that prints, prompts or exits.
 
+mod baseline;
 mod cluster;
 mod commands;
 mod examples;

@@ -87,7 +87,7 @@ impl PipelineFlags {
             name: summary.name.into(),
             exit: summary.verdict.into(),
             claim: "requirement",
-            is_stated: !results.manifest.require.is_empty(),
+            is_stated: crate::study_report::is_gated(results, summary),
             checks: study::checks(results, summary),
             notes: summary.notes.clone(),
         })

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use statrs::{
-    distribution::{ContinuousCDF, Normal, StudentsT},
+    distribution::{Continuous, ContinuousCDF, Normal, StudentsT},
     function::beta::beta_reg,
 };
 
@@ -115,10 +115,8 @@ impl Estimate {
     }
 
     pub fn interval(&self, alpha: f64) -> Option<Interval> {
-        let student = self.student()?;
-        // statrs's own inverse loses accuracy in the far tails that corrected comparisons need.
-        let squeezed = bisect(|share| student.sf(share / (1.0 - share)) <= alpha / 2.0);
-        Some(Interval::around(self.value, squeezed / (1.0 - squeezed) * self.standard_error))
+        self.student()?;
+        Some(Interval::around(self.value, student_critical(alpha / 2.0, self.degrees) * self.standard_error))
     }
 
     /// The two-sided p-value of a t test that the true value is zero.
@@ -138,14 +136,41 @@ pub fn normal_critical(tail: f64) -> f64 {
     -Normal::standard().inverse_cdf(tail)
 }
 
+/// The same point of Student's t distribution, for a `tail` below a half. NaN without degrees of freedom.
+pub fn student_critical(tail: f64, degrees: f64) -> f64 {
+    let Ok(student) = StudentsT::new(0.0, 1.0, degrees.min(1e7)) else { return f64::NAN };
+    // Newton's method on logarithms. statrs's own inverse loses accuracy in the far tails that corrections need.
+    let mut point = normal_critical(tail).max(1e-6);
+    for _ in 0..50 {
+        let above = student.sf(point);
+        let step = (above / tail).ln() * above / (point * student.pdf(point));
+        point *= step.clamp(-3.0, 3.0).exp();
+        if step.abs() < 1e-7 {
+            break;
+        }
+    }
+    point
+}
+
 /// The exact Clopper-Pearson interval for a probability. It is sound when `trials` was fixed beforehand.
 pub fn clopper_pearson(hits: u64, trials: u64, alpha: f64) -> Interval {
-    let (hits, misses) = (hits as f64, (trials - hits) as f64);
-    // Bisection, because `Beta::inverse_cdf` stalls for a few hits in millions of trials.
-    let beta_quantile = |a, b, share| bisect(|p| beta_reg(a, b, p) >= share);
+    let misses = (trials - hits) as f64;
+    let hits = hits as f64;
     Interval {
-        low: if hits == 0.0 { 0.0 } else { beta_quantile(hits, misses + 1.0, alpha / 2.0) },
-        high: if misses == 0.0 { 1.0 } else { beta_quantile(hits + 1.0, misses, 1.0 - alpha / 2.0) },
+        low: least_probability(hits, misses, alpha / 2.0),
+        high: 1.0 - least_probability(misses, hits, alpha / 2.0),
+    }
+}
+
+/// The lower end of the Clopper-Pearson interval, which is too high with the chance `tail`. Counts need not be whole.
+pub(crate) fn least_probability(hits: f64, misses: f64, tail: f64) -> f64 {
+    if hits <= 0.0 {
+        0.0
+    } else if misses <= 0.0 {
+        tail.powf(hits.recip())
+    } else {
+        // Bisection, because `Beta::inverse_cdf` stalls for a few hits in millions of trials.
+        bisect(|p| beta_reg(hits, misses + 1.0, p) >= tail)
     }
 }
 
@@ -210,9 +235,11 @@ pub fn dkw_quantile(sorted: &[f64], share: f64, alpha: f64) -> Interval {
 pub fn exact_quantile(sorted: &[f64], share: f64, alpha: f64) -> Interval {
     let count = sorted.len();
     let chance_at_or_below = |index: usize| beta_reg(index as f64 + 1.0, (count - index) as f64, share);
-    let indices: Vec<usize> = (0..count).collect();
-    let surely_below = indices.partition_point(|&index| chance_at_or_below(index) >= 1.0 - alpha / 2.0);
-    let surely_above = indices.partition_point(|&index| chance_at_or_below(index) > alpha / 2.0);
+    let leading = |holds: &dyn Fn(f64) -> bool| {
+        sorted.partition_point(|value| holds(chance_at_or_below(sorted.element_offset(value).unwrap_or(0))))
+    };
+    let surely_below = leading(&|chance| chance >= 1.0 - alpha / 2.0);
+    let surely_above = leading(&|chance| chance > alpha / 2.0);
     Interval {
         low: surely_below.checked_sub(1).map_or(f64::NEG_INFINITY, |index| sorted[index]),
         high: sorted.get(surely_above).copied().unwrap_or(f64::INFINITY),
@@ -220,9 +247,13 @@ pub fn exact_quantile(sorted: &[f64], share: f64, alpha: f64) -> Interval {
 }
 
 /// The point in (0, 1) where `reached` turns true.
-fn bisect(reached: impl Fn(f64) -> bool) -> f64 {
+pub(crate) fn bisect(reached: impl Fn(f64) -> bool) -> f64 {
+    bisect_to(52, reached)
+}
+
+pub(crate) fn bisect_to(bits: usize, reached: impl Fn(f64) -> bool) -> f64 {
     let (mut low, mut high) = (0.0f64, 1.0);
-    for _ in 0..52 {
+    for _ in 0..bits {
         let middle = low.midpoint(high);
         if reached(middle) { high = middle } else { low = middle }
     }
@@ -244,6 +275,17 @@ mod tests {
         let interval = student_t(&[1.0, 2.0, 3.0, 4.0, 5.0], ALPHA).unwrap();
         assert!((interval.high - 3.0 - 2.776_445 * 0.5f64.sqrt()).abs() < 1e-6);
         assert!((sign_test(5, 0) - 0.0625).abs() < 1e-12);
+    }
+
+    #[test]
+    fn critical_values_match_closed_forms_far_into_the_tail() {
+        for tail in [0.4, 0.025, 1e-6, 1e-12] {
+            let cauchy = (std::f64::consts::PI * tail).tan().recip();
+            let of_two = (1.0 - 2.0 * tail) / (2.0 * tail * (1.0 - tail)).sqrt();
+            assert!((student_critical(tail, 1.0) / cauchy - 1.0).abs() < 1e-6, "{tail}");
+            assert!((student_critical(tail, 2.0) / of_two - 1.0).abs() < 1e-6, "{tail}");
+            assert!((student_critical(tail, f64::INFINITY) / normal_critical(tail) - 1.0).abs() < 1e-4, "{tail}");
+        }
     }
 
     #[test]

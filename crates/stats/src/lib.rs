@@ -2,10 +2,12 @@
 
 mod distribution;
 pub mod fitting;
+pub mod inference;
 pub mod interval;
 pub mod quantity;
 mod seed;
 pub mod series;
+pub mod versions;
 
 pub use distribution::Distribution;
 pub use interval::Interval;

@@ -1,10 +1,17 @@
 //! From stored runs to a recommendation, and to how far that recommendation holds.
 
+mod availability;
+mod budget;
 mod comparison;
 mod costs;
 mod evidence;
 mod horizon;
+mod needs;
+mod observed;
 mod recommendation;
+mod regression;
+mod regret;
+mod requirements;
 mod robustness;
 mod selection;
 mod standing;
@@ -14,21 +21,30 @@ use indexmap::IndexMap;
 use mendbench_files::{FORMAT, InputError, Scalar};
 use serde::{Serialize, Serializer};
 
+pub use availability::{Availabilities, Availability};
 pub use comparison::{Comparison, Separation};
 pub use costs::Estimated;
 pub use evidence::Evidence;
 pub use horizon::{HorizonCurve, HorizonPoint};
+pub use needs::Needs;
 pub use recommendation::{Recommendation, Verdict};
-pub use robustness::{Choice, DecisionLoss, DecisionRisk, PredictionError, Regret, Robustness};
+pub use regression::{Allowance, Baseline, Change, Regression};
+pub use regret::Regret;
+pub use requirements::RequirementCheck;
+pub use robustness::{Choice, DecisionLoss, DecisionRisk, PredictionError, Robustness};
 pub use selection::select;
-pub use summary::{CellSummary, FailedRun, MeasureSummary, RequirementCheck};
+pub use summary::{CellSummary, FailedRun, MeasureSummary};
 
+pub(crate) use budget::ErrorBudget;
 pub(crate) use costs::Costs;
-pub(crate) use robustness::rank;
+pub(crate) use regret::rank;
+pub(crate) use requirements::check;
 pub(crate) use standing::{Standing, Tier};
-pub(crate) use summary::{check, objective_summary};
+pub(crate) use summary::objective_summary;
 
-use crate::{Candidate, Objective, Results, Unit};
+use observed::Observed;
+
+use crate::{Candidate, Confidence, Objective, Origin, Results, Unit};
 
 /// A candidate within an analysis. In JSON it is its parameters.
 #[derive(Clone, Copy, Debug)]
@@ -58,16 +74,23 @@ impl Serialize for Named<'_> {
 pub struct Summary<'a> {
     pub format: u32,
     pub name: &'a str,
+    #[serde(flatten)]
+    pub origin: &'a Origin,
     /// `None` for a table from another tool.
     pub seed: Option<u64>,
     /// The runs of the cell that has fewest.
     pub runs: usize,
+    /// The numbers of runs at which the study was judged before it was extended.
+    pub judged_at: &'a [usize],
+    pub confidence: Confidence,
     pub duration: Option<f64>,
     pub objective: Option<&'a Objective>,
     #[serde(skip)]
     pub objective_unit: Unit,
     pub verdict: Verdict,
     pub recommendation: Recommendation<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub regression: Option<Regression<'a>>,
     /// Best first.
     pub ranking: Vec<Named<'a>>,
     pub cells: Vec<CellSummary<'a>>,
@@ -104,7 +127,7 @@ impl<'a> Summary<'a> {
         let manifest = &results.manifest;
         let requirements = manifest.requirements()?;
         let objective = manifest.objectives.first();
-        let costs = objective.map(|objective| Costs::of(results, objective).map(Costs::with_resamples)).transpose()?;
+        let costs = objective.map(|objective| Costs::of(results, objective)).transpose()?;
         let cells = summary::summarise(results, &requirements, costs.as_ref())?;
         let standing = Standing::of(results, &cells);
         let everyone: Vec<_> = (0..manifest.candidates.len()).collect();
@@ -129,6 +152,10 @@ impl<'a> Summary<'a> {
         Ok(Summary {
             format: FORMAT,
             name: &manifest.name,
+            origin: &manifest.origin,
+            judged_at: &manifest.judged_at,
+            confidence: manifest.confidence,
+            regression: None,
             seed: manifest.has_seeds().then_some(manifest.seed),
             runs: results.least_runs(),
             duration: manifest.duration,
@@ -141,13 +168,52 @@ impl<'a> Summary<'a> {
             cells,
             comparisons,
             analysis,
-            evidence: Evidence::of(manifest),
+            evidence: Evidence::of(results),
         })
     }
 
     pub fn cell(&self, environment: usize, candidate: usize) -> &CellSummary<'a> {
         &self.cells[environment * self.ranking.len() + candidate]
     }
+
+    /// Every cell, by the ranking and then by environment.
+    pub fn best_first(&self) -> impl Iterator<Item = &CellSummary<'a>> {
+        self.ranking.iter().flat_map(|&candidate| self.cells_of(candidate))
+    }
+
+    pub fn cells_of(&self, candidate: Named<'a>) -> impl Iterator<Item = &CellSummary<'a>> {
+        self.cells.iter().skip(candidate.index).step_by(self.ranking.len())
+    }
+
+    /// The candidates that have a requirement undecided, and fail none.
+    pub(crate) fn undecided_candidates(&self) -> impl Iterator<Item = Undecided> {
+        let cells = |candidate| self.cells_of(candidate);
+        let sign = self.objective.map_or(0.0, |objective| objective.direction.sign());
+        let cost = move |cell: &CellSummary| cell.objective.map_or(0.0, |objective| sign * objective.value());
+        self.ranking.iter().filter_map(move |&candidate| {
+            let checks = || cells(candidate).flat_map(|cell| &cell.requirements);
+            let open = || checks().filter(|check| check.holds.is_none());
+            (open().count() > 0 && checks().all(|check| check.holds != Some(false))).then(|| Undecided {
+                needs: Needs::of_all(open().map(|check| check.needs)),
+                beats_the_pick: cells(candidate)
+                    .zip(cells(self.ranking[0]))
+                    .all(|(own, picks)| cost(own) < cost(picks)),
+            })
+        })
+    }
+}
+
+pub(crate) struct Undecided {
+    pub needs: Needs,
+    /// Whether its objective is better than the pick's in every environment.
+    pub beats_the_pick: bool,
+}
+
+/// The candidate that a summary would rank first by this objective.
+fn leader(results: &Results, objective: &Objective) -> Result<usize, InputError> {
+    let cells = summary::summarise(results, &results.manifest.requirements()?, None)?;
+    let everyone: Vec<_> = (0..results.manifest.candidates.len()).collect();
+    Ok(rank(&Costs::of(results, objective)?, &Standing::of(results, &cells), &everyone)[0])
 }
 
 fn analyse<'a>(

@@ -113,7 +113,7 @@ impl Expression {
                 ("max", [a, b]) => combine(a, b, &|a, b| if a > b || a.is_nan() { a } else { b }),
                 _ => Err(InputError::new(format!("`{function}(…)` cannot be used here")).cure(
                     "within one run there are abs(x), min(x, y) and max(x, y); \
-                     mean, median and p95 go around the whole left side of a requirement",
+                     mean, median and p95 go around a whole objective, or the whole left side of a requirement",
                 )),
             },
         }
@@ -183,8 +183,15 @@ impl<'a> Parser<'a> {
         number * seconds
     }
 
+    /// After a dot comes the name of a service, which may have hyphens, as in `availability.web-api`.
     fn word(&self) -> &'a str {
-        self.rest.split(|c: char| !c.is_alphanumeric() && c != '_' && c != '.').next().unwrap_or_default()
+        let is_plain = |c: char| c.is_alphanumeric() || c == '_' || c == '.';
+        let ends_word = |&(at, c): &(usize, char)| {
+            let joins =
+                c == '-' && self.rest[..at].contains('.') && self.rest[at + 1..].starts_with(char::is_alphanumeric);
+            !is_plain(c) && !joins
+        };
+        &self.rest[..self.rest.char_indices().find(ends_word).map_or(self.rest.len(), |(at, _)| at)]
     }
 
     fn take(&mut self, length: usize) -> &'a str {

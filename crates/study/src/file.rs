@@ -9,8 +9,8 @@ use mendbench_stats::Seconds;
 use serde_json::json;
 
 use crate::{
-    Direction, Environment, EnvironmentRecord, FailureUse, Manifest, Objective, Parameters, Profile, Requirement,
-    Subject, SubjectKind,
+    Confidence, Direction, Environment, EnvironmentRecord, FailureUse, Manifest, Objective, Origin, Parameters,
+    Profile, Requirement, Subject, SubjectKind,
     candidates::{NAME, Space},
     environment::{keep_named, read_environments},
     expression::{Expression, Operand},
@@ -25,6 +25,7 @@ const KEYS: &[&str] = &[
     "duration",
     "runs",
     "seed",
+    "confidence",
     "minimize",
     "maximize",
     "require",
@@ -39,6 +40,7 @@ const DEFAULT_SEED: u64 = 1;
 pub struct Overrides {
     pub seed: Option<u64>,
     pub runs: Option<usize>,
+    pub confidence: Option<Confidence>,
     pub set: Vec<(String, Scalar)>,
     /// Keeps only these environments, unless it is empty.
     pub environments: Vec<String>,
@@ -52,6 +54,7 @@ pub struct Study {
     pub(crate) manifest: Manifest,
     pub(crate) subject: Box<dyn Subject>,
     pub(crate) space: Space,
+    pub(crate) states_runs: bool,
     pub root: Node,
     /// For whatever is stored. The manifest has been through it.
     pub redactor: Redactor,
@@ -102,13 +105,17 @@ impl Study {
                 .error("this subject has no duration")
                 .cure("remove it; its own text bounds a run"));
         }
+        let stated_runs = read_runs(&root, overrides)?;
         let mut manifest = Manifest {
             format: FORMAT,
             name: root.decode_key("name")?.unwrap_or_else(|| name.into()),
             subject: kind.key.into(),
             description: profile.description.clone(),
             seed: overrides.seed.or(root.decode_key("seed")?).unwrap_or(DEFAULT_SEED),
-            runs: read_runs(&root, overrides)?.or(profile.default_runs).unwrap_or(DEFAULT_RUNS),
+            runs: stated_runs.or(profile.default_runs).unwrap_or(DEFAULT_RUNS),
+            confidence: overrides.confidence.or(read_confidence(&root)?).unwrap_or_default(),
+            origin: Origin::of(root.file()),
+            calibration: profile.calibration,
             duration: has_duration.then_some(environments[0].duration),
             paired: true,
             takes_failures: profile.failures != FailureUse::None,
@@ -135,7 +142,19 @@ impl Study {
         redaction::refuse_credentials_as_candidates(root.get("candidates"), &pinned)?;
         let redactor = redaction::redactor_of(&manifest, body);
         redaction::redact_manifest(&mut manifest, &redactor);
-        let study = Study { profile, environments, manifest, subject, space, root, redactor, base, goals: expressions };
+        let states_runs = stated_runs.is_some();
+        let study = Study {
+            states_runs,
+            profile,
+            environments,
+            manifest,
+            subject,
+            space,
+            root,
+            redactor,
+            base,
+            goals: expressions,
+        };
         study.check_parameter_names(&set)?;
         Ok(study)
     }
@@ -222,6 +241,11 @@ fn read_duration(root: &Node) -> Result<Option<f64>, InputError> {
     }
 }
 
+fn read_confidence(root: &Node) -> Result<Option<Confidence>, InputError> {
+    let written: Option<String> = root.decode_key("confidence")?;
+    written.map(|text| text.parse().map_err(|cause: String| root.at(&["confidence"]).error(cause))).transpose()
+}
+
 fn read_runs(root: &Node, overrides: &Overrides) -> Result<Option<usize>, InputError> {
     let written: Option<std::num::NonZeroUsize> = root.decode_key("runs")?;
     Ok(overrides.runs.or(written.map(usize::from)))
@@ -270,6 +294,7 @@ fn read_goals(root: &Node, profile: &Profile) -> Result<Goals, InputError> {
 
 fn record(environment: &Environment, profile: &Profile) -> EnvironmentRecord {
     let source = environment.source.as_deref();
+    let in_use = source.or(profile.own_failures.as_deref());
     let notes = |source: &TraceSource| {
         source.notes().iter().cloned().chain(source.note_on_duration(environment.duration)).collect()
     };
@@ -280,10 +305,10 @@ fn record(environment: &Environment, profile: &Profile) -> EnvironmentRecord {
         set: environment.set.scalars(),
         input: source.map(|source| source.input_class()).or(profile.input_class),
         notes: source.map(notes).unwrap_or_default(),
-        varies: source.map_or(profile.input_class == Some(InputClass::Probabilistic), |source| {
-            source.varies(environment.duration)
-        }),
-        has_own_data: source.is_some_and(|source| !source.inputs().is_empty()),
+        varies: in_use.is_some_and(|source| source.varies(environment.duration))
+            || (source.is_none() && profile.input_class == Some(InputClass::Probabilistic)),
+        log: in_use.and_then(|source| source.sample(environment.duration, profile.starts_at_a_burst)),
+        has_own_data: in_use.is_some_and(|source| !source.inputs().is_empty()),
         fit: source.and_then(|source| source.fit().cloned()),
     }
 }

@@ -1,7 +1,7 @@
 //! What the user wants: an objective to rank by, and requirements to meet.
 
 use mendbench_files::InputError;
-use mendbench_stats::Interval;
+use mendbench_stats::{Interval, inference::Side};
 use serde::{Deserialize, Serialize};
 
 use crate::{Expression, Measure, Operator, Unit};
@@ -20,7 +20,8 @@ impl Direction {
     }
 }
 
-/// An expression over one run's measures and parameters. Candidates are ranked by its mean.
+/// An expression over one run's measures and parameters. Candidates are ranked by its mean, or by a percentile that is
+/// written around it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Objective {
     pub direction: Direction,
@@ -28,11 +29,30 @@ pub struct Objective {
 }
 
 impl Objective {
+    /// What is taken in each run.
     pub(crate) fn parse(&self) -> Result<Expression, InputError> {
-        Ok(match Expression::parse(&self.expression)? {
-            Expression::Call(function, mut inner) if function == "mean" && inner.len() == 1 => inner.remove(0),
-            expression => expression,
-        })
+        Ok(split_statistic(Expression::parse(&self.expression)?)?.1)
+    }
+
+    /// The quantile to take over runs, or `None` for the mean.
+    pub fn quantile(&self) -> Option<f64> {
+        split_statistic(Expression::parse(&self.expression).ok()?).ok()?.0
+    }
+
+    /// Such as "mean lost_utility" or "p95(recovery_time)".
+    pub fn title(&self) -> String {
+        let is_bare = self.parse().ok() == Expression::parse(&self.expression).ok();
+        if is_bare { format!("mean {}", self.expression) } else { self.expression.clone() }
+    }
+}
+
+/// The quantile that is written around an expression, if any, and what is inside.
+fn split_statistic(expression: Expression) -> Result<(Option<f64>, Expression), InputError> {
+    match expression {
+        Expression::Call(function, mut inner) if inner.len() == 1 && function != "abs" => {
+            Ok((quantile_of(&function)?, inner.remove(0)))
+        }
+        plain => Ok((None, plain)),
     }
 }
 
@@ -44,7 +64,7 @@ pub struct Requirement {
     pub(crate) quantile: Option<f64>,
     pub(crate) of: Expression,
     operator: Operator,
-    limit: f64,
+    pub(crate) limit: f64,
 }
 
 impl Requirement {
@@ -58,12 +78,7 @@ impl Requirement {
             return Err(malformed());
         }
         let limit = right.evaluate(1, &|_| Err(malformed()))?[0];
-        let (quantile, of) = match *left {
-            Expression::Call(function, mut inner) if inner.len() == 1 && function != "abs" => {
-                (quantile_of(&function)?, inner.remove(0))
-            }
-            plain => (None, plain),
-        };
+        let (quantile, of) = split_statistic(*left)?;
         Ok(Requirement { text: text.into(), quantile, of, operator, limit })
     }
 
@@ -82,9 +97,14 @@ impl Requirement {
         }
     }
 
+    /// The side of the limit on which it is broken.
+    pub(crate) fn breaking_side(&self) -> Side {
+        if matches!(self.operator, Operator::AtMost | Operator::Below) { Side::Above } else { Side::Below }
+    }
+
     /// How far `value` lies beyond the limit, as a share of the limit. It is negative within it.
     pub(crate) fn excess(&self, value: f64) -> f64 {
-        let beyond = if matches!(self.operator, Operator::AtMost | Operator::Below) { 1.0 } else { -1.0 };
+        let beyond = if self.breaking_side() == Side::Above { 1.0 } else { -1.0 };
         let scale = if self.limit == 0.0 { 1.0 } else { self.limit.abs() };
         (beyond * (value - self.limit) / scale).min(f64::INFINITY)
     }

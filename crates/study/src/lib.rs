@@ -4,12 +4,15 @@
 
 pub mod analysis;
 mod candidates;
+mod confidence;
 mod environment;
 mod expression;
+mod extension;
 mod file;
 mod goal;
 mod inventory;
 mod manifest;
+mod origin;
 mod parameters;
 mod results;
 mod runner;
@@ -25,12 +28,14 @@ pub mod timeline;
 pub mod tuning;
 
 pub use candidates::Candidate;
+pub use confidence::Confidence;
 pub use environment::Environment;
 pub use expression::{Expression, Operand, Operator};
 pub use file::{Overrides, Study};
 pub use goal::{Direction, Objective, Requirement};
 pub use inventory::{Inventory, is_installed, is_source};
 pub use manifest::{EnvironmentRecord, Manifest, hash_json};
+pub use origin::Origin;
 pub use parameters::{Parameters, as_quantity};
 pub use results::{Cell, Results};
 pub use runner::Prepared;
@@ -39,8 +44,8 @@ pub use shard::{Part, Shard, check_parts};
 pub use share::Share;
 pub use store::{REPORT, SUMMARY, Scrutiny, Shards, Sitting, Store, StoredTimeline};
 pub use subject::{
-    FailureUse, Halt, Measure, Outcome, Outside, Pace, Profile, Run, RunFailure, Subject, SubjectKind, Timelines,
-    Trial, Unit,
+    CalibrationSample, FailureUse, Halt, Measure, Outcome, Outside, Pace, Profile, Run, RunFailure, Subject,
+    SubjectKind, Timelines, Trial, Unit,
 };
 pub use table::read_table;
 pub use timeline::Timeline;

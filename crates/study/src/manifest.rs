@@ -3,14 +3,15 @@
 use std::{fs::File, io::Read, path::Path};
 
 use indexmap::IndexMap;
-use mendbench_failures::{Fit, InputClass};
+use mendbench_failures::{Fit, InputClass, LogSample};
 use mendbench_files::{InputError, Scalar};
-use mendbench_stats::Seed;
+use mendbench_stats::{Seed, versions::Sampling};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::{
-    Candidate, Inventory, Measure, Objective, Requirement, Shard, as_quantity, subject::portable, tuning::Plan,
+    CalibrationSample, Candidate, Confidence, Inventory, Measure, Objective, Origin, Requirement, Shard, as_quantity,
+    subject::portable, tuning::Plan,
 };
 
 /// The subject of results that come from another tool.
@@ -20,6 +21,8 @@ pub(crate) const TABLE: &str = "table";
 pub struct Manifest {
     pub format: u32,
     pub name: String,
+    #[serde(flatten)]
+    pub origin: Origin,
     /// The key under `subject:`, or `table` for results from another tool.
     pub subject: String,
     pub description: String,
@@ -27,6 +30,11 @@ pub struct Manifest {
     pub fingerprint: String,
     pub seed: u64,
     pub runs: usize,
+    /// The numbers of runs at which it was judged before it was extended.
+    #[serde(default)]
+    pub judged_at: Vec<usize>,
+    #[serde(default)]
+    pub confidence: Confidence,
     /// The length of a run, where the subject has one.
     pub duration: Option<f64>,
     /// Whether run *i* of every candidate had the same input.
@@ -39,7 +47,13 @@ pub struct Manifest {
     /// The values of the parameters that neither a candidate nor an environment sets.
     pub parameters: IndexMap<String, Scalar>,
     pub candidates: Vec<Candidate>,
+    /// How many more there were, before some were selected for an analysis.
+    #[serde(skip)]
+    pub hidden_candidates: usize,
     pub environments: Vec<EnvironmentRecord>,
+    /// The live runs that the subject was calibrated from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub calibration: Option<CalibrationSample>,
     pub measures: Vec<Measure>,
     /// Candidates are ranked by the first.
     pub objectives: Vec<Objective>,
@@ -77,11 +91,40 @@ pub struct EnvironmentRecord {
     pub has_own_data: bool,
     pub notes: Vec<String>,
     pub fit: Option<Fit>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub log: Option<LogSample>,
 }
 
 impl Manifest {
     pub(crate) fn requirements(&self) -> Result<Vec<Requirement>, InputError> {
         self.require.iter().map(|text| Requirement::parse(text)).collect()
+    }
+
+    /// How the runs of an environment rest on a log, on a calibration, or on both.
+    pub(crate) fn sampling(&self, environment: usize) -> Option<Sampling> {
+        let of_log = self.environments[environment].log.and_then(|log| log.sampling);
+        Sampling::joined(of_log, self.calibration.map(CalibrationSample::sampling))
+    }
+
+    /// Whether some intervals have a part that more runs do not shrink.
+    pub fn rests_on_a_sample(&self) -> bool {
+        (0..self.environments.len()).any(|environment| self.sampling(environment).is_some())
+    }
+
+    /// Runs that were stored without a record of their log met no versions of it. Its error is then bounded from its fit.
+    pub(crate) fn allow_for_unrecorded_logs(&mut self) {
+        for index in 0..self.environments.len() {
+            // A spectrum's variants are named after the environment that has the fit.
+            let name = self.environments[index].name.as_str();
+            let written = name.rsplit_once('/').map_or(name, |(parent, _)| parent);
+            let fitted =
+                self.environments.iter().find(|it| it.fit.is_some() && [name, written].contains(&it.name.as_str()));
+            let factor = |key: &str| self.study["environments"][written][key].as_f64().unwrap_or(1.0);
+            let duration = self.duration.unwrap_or(0.0) * factor("scale") * factor("speedup");
+            let bounded = fitted.and_then(|it| it.fit.as_ref()).map(|fit| LogSample::without_versions(fit, duration));
+            let environment = &mut self.environments[index];
+            environment.log = environment.log.or(bounded.filter(|_| environment.varies));
+        }
     }
 
     /// Whether mendbench did the runs itself.

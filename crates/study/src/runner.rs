@@ -9,7 +9,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use mendbench_failures::Trace;
+use mendbench_failures::{Trace, TraceKey};
 use mendbench_files::InputError;
 use rayon::prelude::*;
 use serde_json::json;
@@ -88,7 +88,7 @@ impl Study {
         let manifest = Manifest { candidates, fingerprint, live, pick_files, ..self.manifest.clone() };
         let prepared = Prepared { study: self, manifest, trials };
         // A trace that is too long is refused here, before any folder is made.
-        (0..self.environments.len()).try_for_each(|environment| prepared.trace(environment, 0).map(drop))?;
+        (0..self.environments.len()).try_for_each(|environment| prepared.trace_of_run(environment, 0).map(drop))?;
         Ok(prepared)
     }
 }
@@ -97,7 +97,7 @@ impl Prepared<'_> {
     /// Does every run that `store` lacks. `progress` is told how many more have been stored.
     pub fn run(&self, store: &mut Store, progress: &(dyn Fn(usize) + Sync)) -> Result<(), Halt> {
         let everyone: Vec<_> = (0..self.manifest.candidates.len()).collect();
-        self.run_some(&everyone, 0..self.manifest.runs, store, progress)
+        self.run_some(&everyone, 0..store.results().manifest.runs, store, progress)
     }
 
     /// Does every run of `share` that `store` lacks.
@@ -155,9 +155,9 @@ impl Prepared<'_> {
         }
         for environment in 0..self.manifest.environments.len() {
             let choices = (0..self.manifest.runs.min(TIMELINE_CHOICES)).rev();
-            let size = |&run: &usize| self.trace(environment, run).map_or(0, |trace| trace.failures.len());
+            let size = |&run: &usize| self.trace_of_run(environment, run).map_or(0, |trace| trace.failures.len());
             let run = choices.max_by_key(size).unwrap_or(0);
-            let trace = self.trace(environment, run)?;
+            let trace = self.trace_of_run(environment, run)?;
             for &candidate in candidates {
                 let finished = self.run_one(environment, candidate, run, &trace, true)?;
                 store.timeline_of(&finished).iter().try_for_each(|timeline| store.write_timeline(timeline))?;
@@ -166,11 +166,21 @@ impl Prepared<'_> {
         Ok(())
     }
 
+    /// A run's trace from the model as it was fitted, for work that is not about the log's own error.
     pub fn trace(&self, environment: usize, run: usize) -> Result<Trace, InputError> {
-        let (seed, environment) = (self.manifest.run_seeds(environment, run).1, &self.study.environments[environment]);
+        self.draw_trace(environment, self.manifest.run_seeds(environment, run).1.into())
+    }
+
+    /// The trace that a run of the study meets.
+    pub(crate) fn trace_of_run(&self, environment: usize, run: usize) -> Result<Trace, InputError> {
+        self.draw_trace(environment, TraceKey { seed: self.manifest.run_seeds(environment, run).1, run: Some(run) })
+    }
+
+    fn draw_trace(&self, environment: usize, key: TraceKey) -> Result<Trace, InputError> {
+        let environment = &self.study.environments[environment];
         match &environment.source {
             Some(source) if self.study.profile.failures != FailureUse::DrawsItself => {
-                source.generate(seed, environment.duration).map_err(|error| environment.own.locate(error))
+                source.generate(key, environment.duration).map_err(|error| environment.own.locate(error))
             }
             _ => Ok(Trace::default()),
         }
@@ -237,7 +247,7 @@ impl Queue<'_> {
                 }
                 let trace = match &trace {
                     Some(trace) => trace,
-                    None => trace.insert(self.prepared.trace(environment, run)?),
+                    None => trace.insert(self.prepared.trace_of_run(environment, run)?),
                 };
                 let record = profile.timelines == Timelines::Always;
                 if batch.push_mut(self.prepared.run_one(environment, candidate, run, trace, record)?).outcome.ends_study

@@ -16,7 +16,7 @@ use mendbench_files::{FORMAT, InputError, write_atomically};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Halt, Manifest, Results, Timeline,
+    Halt, Manifest, Results, Timeline, Unit,
     runner::Finished,
     storage::{Appender, LOCK, Reserve, lock_folder, read_json, unwritable, write_json},
 };
@@ -74,7 +74,8 @@ impl Store {
         let lock = lock_folder(folder)?;
         // Again, because another process may have filled the folder before the lock was ours.
         check_resumable(folder, manifest)?;
-        let manifest = &*growing::with_stored_search(folder, manifest)?;
+        let manifest = growing::with_stored_search(folder, manifest)?.into_owned();
+        let manifest = &Manifest { judged_at: earlier_looks(folder, &manifest), ..manifest };
         let mut results = Results::new(manifest.clone());
         runs_csv::read(&folder.join(RUNS), &mut results)?;
         remove_drafts(folder);
@@ -109,7 +110,8 @@ impl Store {
                 .cure("name a folder that `mendbench run` wrote, or a CSV table")
                 .in_file(folder));
         }
-        let manifest: Manifest = read_json(&folder.join(MANIFEST))?;
+        let mut manifest: Manifest = read_json(&folder.join(MANIFEST))?;
+        manifest.allow_for_unrecorded_logs();
         // The earliest files of format 1 do not have `live`.
         Ok(Manifest { live: manifest.live || manifest.subject == "live", ..manifest })
     }
@@ -138,6 +140,19 @@ impl Store {
     /// How many runs are on disk.
     pub fn stored(&self) -> usize {
         self.stored
+    }
+
+    /// Plans this many runs of each cell, having judged those that there are.
+    pub fn extend(&mut self, runs: usize) -> Result<(), Halt> {
+        let manifest = &mut self.results.manifest;
+        manifest.judged_at.push(manifest.runs);
+        manifest.runs = runs;
+        remove_outdated_verdict(&self.folder, manifest)?;
+        let path = self.folder.join(MANIFEST);
+        let stored = Manifest { runs, judged_at: manifest.judged_at.clone(), ..Store::read_manifest(&self.folder)? };
+        write_json(&path, &stored).map_err(|error| unwritable(&path, &error))?;
+        self.reserve = Reserve::in_folder(&self.folder);
+        Ok(())
     }
 
     /// Removes the runs that failed, so that they are done again.
@@ -176,7 +191,8 @@ impl Store {
         for finished in batch {
             self.results.insert(finished.environment, finished.candidate, finished.run, &finished.outcome);
         }
-        if self.results.manifest.measures.len() > MAX_MEASURES {
+        let undeclared = self.results.manifest.measures.iter().filter(|measure| measure.unit == Unit::Unknown);
+        if undeclared.count() > MAX_MEASURES {
             let excess = InputError::new(format!("the runs report more than {MAX_MEASURES} different measures"));
             return Err(excess.cure("report the same few names in every run").into());
         }
@@ -228,9 +244,16 @@ impl Store {
     }
 }
 
+/// Someone who extends a study has seen its verdict, and the next one must allow for that.
+fn earlier_looks(folder: &Path, manifest: &Manifest) -> Vec<usize> {
+    let Ok(earlier) = Store::read_manifest(folder) else { return manifest.judged_at.clone() };
+    let latest = (earlier.runs < manifest.runs).then_some(earlier.runs);
+    earlier.judged_at.into_iter().chain(latest).collect()
+}
+
 /// What was concluded for other goals or fewer runs must not stand beside these, even after a kill.
 fn remove_outdated_verdict(folder: &Path, manifest: &Manifest) -> Result<(), Halt> {
-    let question = |it: &Manifest| (it.objectives.clone(), it.require.clone(), it.runs);
+    let question = |it: &Manifest| (it.objectives.clone(), it.require.clone(), it.runs, it.confidence);
     if Store::read_manifest(folder).is_ok_and(|earlier| question(&earlier) != question(manifest)) {
         // In a join these names come from a shard's file, and must not lead out of the folder.
         let picks = manifest.pick_files.iter().filter_map(|name| Path::new(name).file_name());

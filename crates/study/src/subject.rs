@@ -3,11 +3,12 @@
 use std::{borrow::Cow, path::PathBuf, sync::Arc};
 
 use indexmap::IndexMap;
-use mendbench_failures::{InputClass, Trace, load::Load};
+use mendbench_failures::{InputClass, Trace, TraceKey, TraceSource, load::Load};
 use mendbench_files::{InputError, Node};
 use mendbench_stats::{
     Seed,
     quantity::{format_digits, format_number, format_percent, format_seconds},
+    versions::Sampling,
 };
 use schemars::{Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
@@ -95,6 +96,12 @@ pub struct Profile {
     pub default_duration: Option<f64>,
     /// The kind of input in an environment that has no failure model or log.
     pub input_class: Option<InputClass>,
+    /// The subject's own failures, for an environment that has none.
+    pub own_failures: Option<Arc<TraceSource>>,
+    /// Whether each run skips the quiet time before its first burst.
+    pub starts_at_a_burst: bool,
+    /// The live runs that it was calibrated from. Its trials then take turns among versions of the calibration.
+    pub calibration: Option<CalibrationSample>,
     /// What every report on this subject must say.
     pub notes: Vec<String>,
     /// The files that the results depend on. A change to one makes it another study.
@@ -110,6 +117,25 @@ pub enum Outside {
     Programs,
     /// Containers, whose contents no file shows.
     Images,
+}
+
+/// How many live faults a calibrated model rests on.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CalibrationSample {
+    pub faults: usize,
+    /// The median for one kind of fault on one service.
+    pub typical: usize,
+}
+
+impl CalibrationSample {
+    /// Below three faults their spread is assumed and not measured, so the degrees of freedom stop at two.
+    pub fn degrees(self) -> f64 {
+        self.typical.max(3) as f64 - 1.0
+    }
+
+    pub(crate) fn sampling(self) -> Sampling {
+        Sampling { degrees: self.degrees(), draws: None, has_versions: true }
+    }
 }
 
 /// Whether runs may overlap, and how finely to share them out.
@@ -141,7 +167,7 @@ pub enum FailureUse {
     None,
     Optional,
     Required,
-    /// Optional, and the subject draws the traces itself with [`Run::trace_seed`].
+    /// Optional, and the subject draws the traces itself with [`Run::trace_key`].
     DrawsItself,
 }
 
@@ -235,6 +261,10 @@ pub struct Run<'a> {
 }
 
 impl Run<'_> {
+    pub fn trace_key(&self) -> TraceKey {
+        TraceKey { seed: self.trace_seed, run: Some(self.index) }
+    }
+
     /// The seed for outside programs, and the one that results show. It is positive and fits a C `int`.
     pub fn portable_seed(&self) -> u32 {
         portable(self.seed)

@@ -269,7 +269,7 @@ impl Survey<'_> {
         let recommendation = Summary::of(&results, None)?.recommendation;
         if recommendation.candidate.is_none() {
             self.notes.push(format!("There is no recommendation to check. {}", recommendation.reason));
-        } else if recommendation.more_runs.is_some() {
+        } else if recommendation.needs.more_runs.is_some() {
             self.notes.push(format!(
                 "Even without faults, {} runs do not separate the recommended candidate from every rival.",
                 design.runs

@@ -1,12 +1,13 @@
 //! A measured and a predicted mean, and the error between them.
 
-use mendbench_stats::interval::{ALPHA, Interval, Moments};
-use mendbench_study::analysis::Verdict;
+use mendbench_stats::{
+    inference::{Inference, Scale, Side},
+    interval::Interval,
+};
+use mendbench_study::{Confidence, analysis::Verdict};
 use serde::Serialize;
 
-const UNKNOWN: Interval = Interval { low: f64::NAN, high: f64::NAN };
-
-/// A mean with its 95% interval. What too few values leave undefined is NaN.
+/// A mean with its interval. What too few values leave undefined is NaN.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Estimated {
     pub mean: f64,
@@ -17,19 +18,15 @@ pub struct Estimated {
 
 impl Estimated {
     /// Of values that are never negative.
-    pub(crate) fn of(values: impl IntoIterator<Item = f64>) -> Estimated {
-        let moments = Moments::of(values);
-        let Interval { low, high } = moments.student_t(ALPHA).unwrap_or(UNKNOWN);
-        Estimated {
-            mean: moments.mean(),
-            low: if low < 0.0 { 0.0 } else { low },
-            high,
-            count: moments.count() as usize,
-        }
+    pub(crate) fn of(values: impl IntoIterator<Item = f64>, confidence: Confidence) -> Estimated {
+        let values: Vec<_> = values.into_iter().collect();
+        let inference = Inference::mean(&values, Scale::within(0.0, f64::INFINITY), None);
+        let Interval { low, high } = inference.interval(confidence.alpha());
+        Estimated { mean: inference.value, low, high, count: values.len() }
     }
 }
 
-/// Predicted over measured, less one, with its 95% interval.
+/// Predicted over measured, less one, with its interval.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct RelativeError {
     pub value: f64,
@@ -37,40 +34,49 @@ pub struct RelativeError {
     pub high: f64,
 }
 
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Comparison {
     pub measured: Estimated,
     pub predicted: Estimated,
     pub error: RelativeError,
+    /// Predicted over measured.
+    #[serde(skip)]
+    ratio: Inference,
 }
 
 impl Comparison {
     /// From the measured and the predicted value of each run. A run is left out unless it has both.
-    pub(super) fn of(pairs: impl Iterator<Item = (f64, f64)>) -> Comparison {
+    pub(super) fn of(pairs: impl Iterator<Item = (f64, f64)>, confidence: Confidence) -> Comparison {
         let pairs: Vec<_> =
             pairs.filter(|(measured, predicted)| measured.is_finite() && predicted.is_finite()).collect();
-        let (measured, predicted) =
-            (Estimated::of(pairs.iter().map(|it| it.0)), Estimated::of(pairs.iter().map(|it| it.1)));
-        let ratio = if measured.mean > 0.0 { predicted.mean / measured.mean } else { f64::NAN };
+        let measured = Estimated::of(pairs.iter().map(|it| it.0), confidence);
+        let predicted = Estimated::of(pairs.iter().map(|it| it.1), confidence);
+        let value = if measured.mean > 0.0 { predicted.mean / measured.mean } else { f64::NAN };
         // The delta method for a ratio of paired means. Pairing removes the differences between the traces.
-        let linear = pairs.iter().map(|(one, other)| ratio - 1.0 + (other - ratio * one) / measured.mean);
-        let Interval { low, high } = Moments::of(linear).student_t(ALPHA).unwrap_or(UNKNOWN);
-        Comparison { measured, predicted, error: RelativeError { value: ratio - 1.0, low, high } }
+        let linear: Vec<_> = pairs.iter().map(|(one, other)| value + (other - value * one) / measured.mean).collect();
+        let ratio = Inference::mean(&linear, Scale::ANY, None);
+        let Interval { low, high } = ratio.interval(confidence.alpha());
+        let error = RelativeError { value: value - 1.0, low: low - 1.0, high: high - 1.0 };
+        Comparison { measured, predicted, error, ratio }
     }
 
     /// For shares, whose intervals end at 1.
-    pub(super) fn of_shares(pairs: impl Iterator<Item = (f64, f64)>) -> Comparison {
-        let Comparison { measured, predicted, error } = Comparison::of(pairs);
+    pub(super) fn of_shares(pairs: impl Iterator<Item = (f64, f64)>, confidence: Confidence) -> Comparison {
+        let comparison = Comparison::of(pairs, confidence);
         let capped = |it: Estimated| Estimated { high: if it.high > 1.0 { 1.0 } else { it.high }, ..it };
-        Comparison { measured: capped(measured), predicted: capped(predicted), error }
+        Comparison { measured: capped(comparison.measured), predicted: capped(comparison.predicted), ..comparison }
     }
 
-    /// It holds when its whole interval is within the tolerance, and fails when none of it is.
-    pub fn verdict(&self, tolerance: f64) -> Verdict {
-        match self.error {
-            RelativeError { low, high, .. } if -tolerance <= low && high <= tolerance => Verdict::Holds,
-            RelativeError { low, high, .. } if low > tolerance || high < -tolerance => Verdict::Fails,
-            _ => Verdict::Undecided,
+    /// It holds when its whole interval is within the tolerance. It fails when the error is beyond that, with only
+    /// the chance `failing_tail` of being wrong.
+    pub fn verdict(&self, tolerance: f64, failing_tail: f64) -> Verdict {
+        let [least, most] = [Side::Below, Side::Above].map(|side| self.ratio.end(side, failing_tail) - 1.0);
+        if -tolerance <= self.error.low && self.error.high <= tolerance {
+            Verdict::Holds
+        } else if least > tolerance || most < -tolerance {
+            Verdict::Fails
+        } else {
+            Verdict::Undecided
         }
     }
 }
@@ -88,17 +94,20 @@ mod tests {
                 let (trace, noise) = (1.0 + 4.0 * seed.child(2 * run).unit(), seed.child(2 * run + 1).unit() - 0.5);
                 (trace * (1.0 + 0.4 * noise), 1.1 * trace)
             };
-            let RelativeError { low, high, .. } = Comparison::of((0..10).map(pair)).error;
+            let RelativeError { low, high, .. } = Comparison::of((0..10).map(pair), Confidence::default()).error;
             (low..=high).contains(&0.1)
         };
         let covered = (0..1000).map(Seed).filter(covers).count();
-        assert!((910..=975).contains(&covered), "{covered}");
+        assert!((930..=985).contains(&covered), "{covered}");
     }
 
     #[test]
     fn one_run_or_no_loss_decides_nothing() {
         for pairs in [&[(1.0, 1.0)][..], &[(0.0, 0.0), (0.0, 0.1)], &[]] {
-            assert_eq!(Comparison::of(pairs.iter().copied()).verdict(0.15), Verdict::Undecided);
+            assert_eq!(
+                Comparison::of(pairs.iter().copied(), Confidence::default()).verdict(0.15, 0.025),
+                Verdict::Undecided
+            );
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Whether the model puts the candidates in the order that they had live.
 
-use mendbench_stats::interval::{ALPHA, Moments};
+use mendbench_stats::inference::{Inference, Scale, Side};
 use serde::Serialize;
 
 use super::Cell;
@@ -19,7 +19,8 @@ pub struct Ranking {
 
 impl Ranking {
     /// `cells` are those of one environment. `None` if there is nothing to rank.
-    pub(super) fn of(cells: &[Cell]) -> Option<Ranking> {
+    /// `tail` is the chance of error for each candidate that might have come out as the live best.
+    pub(super) fn of(cells: &[Cell], tail: f64) -> Option<Ranking> {
         let by = |loss: fn(&Cell) -> f64| {
             let mut order: Vec<_> = cells.iter().collect();
             order.sort_by(|a, b| loss(a).total_cmp(&loss(b)));
@@ -29,15 +30,14 @@ impl Ranking {
             (by(|cell| cell.lost_availability.measured.mean), by(|cell| cell.lost_availability.predicted.mean));
         let (best, chosen) = (measured[0], predicted[0]);
         let regrets = chosen.measured.iter().filter_map(|(run, loss)| Some(loss - best.measured.get(run)?));
-        // The live best is the luckiest of several, so the test allows for each that it might have been.
-        let regret = Moments::of(regrets).student_t(ALPHA / (cells.len() - 1).max(1) as f64);
+        let regret = Inference::mean(&regrets.collect::<Vec<_>>(), Scale::ANY, None);
         let [measured, predicted] =
             [measured, predicted].map(|order| Vec::from_iter(order.iter().map(|it| it.label.clone())));
         (cells.len() > 1).then(|| Ranking {
             environment: best.environment.clone(),
             same_best: measured[0] == predicted[0],
             same_order: measured == predicted,
-            misleads: regret.is_some_and(|regret| regret.low > 0.0),
+            misleads: regret.end(Side::Below, tail) > 0.0,
             measured,
             predicted,
         })

@@ -33,7 +33,7 @@ fn bursts(mail_takes: [f64; 2]) -> LiveResults {
 
 fn check(results: &LiveResults) -> Result<Check, String> {
     let model = node(&calibrate(lone_crashes()).0);
-    Check::of(&model, results, Options { tolerance: 0.15, replays: 5, seed: 1 }, &|| ())
+    Check::of(&model, results, Options { tolerance: 0.15, replays: 5, seed: 1, confidence: Default::default() }, &|| ())
         .map_err(|halt| halt.to_string())
 }
 

@@ -11,7 +11,7 @@ use rand::distr::weighted::WeightedIndex;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{BurstShape, Bursts, Marks, Renewal, Resampled, Rescaled, Spread, Timing, recorded};
+use super::{BurstShape, Bursts, Marks, Renewal, Resampled, Rescaled, Spread, Timing, Versions, recorded};
 use crate::history::{History, count_names, mean_downtime};
 use crate::names::{NameUse, Names};
 use crate::trace::check_count;
@@ -174,14 +174,18 @@ pub(crate) fn from_history(
     description: String,
 ) -> TraceSource {
     let (natural_duration, mean_downtime) = (Some(history.period()), mean_downtime(history.failures()));
+    let block = block.unwrap_or_else(|| Resampled::default_block(history.burst_count()));
+    let versions = Some(Arc::new(Versions::new(Arc::clone(&history), block)));
     let timing = match inter_arrival {
         Some(gaps) => Timing::Renewal(Renewal::new(gaps, Bursts::Recorded(history), None)),
-        None => {
-            let block = block.unwrap_or_else(|| Resampled::default_block(history.burst_count()));
-            Timing::Resampled(Resampled::new(history, block))
-        }
+        None => Timing::Resampled(Resampled::new(history, block)),
     };
-    TraceSource { natural_duration, mean_downtime, ..TraceSource::new(timing, InputClass::Fitted, description) }
+    TraceSource {
+        natural_duration,
+        mean_downtime,
+        versions,
+        ..TraceSource::new(timing, InputClass::Fitted, description)
+    }
 }
 
 impl Rescale {

@@ -6,6 +6,7 @@ use mendbench_stats::{Distribution, Seed};
 use rand::RngExt;
 use rand::distr::weighted::WeightedIndex;
 
+use super::Version;
 use crate::Failure;
 
 #[derive(Clone, Debug, Default)]
@@ -24,7 +25,7 @@ pub(crate) enum Marks {
 
 impl Marks {
     /// Each kind of mark has its own stream, so adding one to a model leaves the others as they were.
-    pub(crate) fn apply(&self, failures: &mut [Failure], seed: Seed) {
+    pub(crate) fn apply(&self, failures: &mut [Failure], version: Option<Version>, seed: Seed) {
         match self {
             Self::Kept => {}
             Self::Drawn { components, classes, downtime } => {
@@ -39,7 +40,10 @@ impl Marks {
             Self::Borrowed(recorded) => {
                 let mut rng = seed.rng();
                 for failure in failures {
-                    let lender = recorded[rng.random_range(0..recorded.len())];
+                    let lender = match version {
+                        Some(version) => version.draw_failure(&mut rng),
+                        None => recorded[rng.random_range(0..recorded.len())],
+                    };
                     *failure = Failure { at: failure.at, burst: failure.burst, ..lender };
                 }
             }

@@ -6,6 +6,7 @@ use mendbench_files::InputError;
 use mendbench_stats::{Distribution, Rng};
 use rand::RngExt;
 
+use super::Version;
 use super::burst::{BurstShape, Placed, Scatter, Spread};
 use crate::history::{History, exposure};
 use crate::trace::{Collector, check_count};
@@ -48,10 +49,16 @@ impl Renewal {
         self.unscaled_rate * self.scale
     }
 
-    pub(super) fn generate(&self, rng: &mut Rng, trace: &mut Collector) -> Result<(), InputError> {
+    pub(super) fn generate(
+        &self,
+        version: Option<Version>,
+        rng: &mut Rng,
+        trace: &mut Collector,
+    ) -> Result<(), InputError> {
+        let scale = self.scale * version.map_or(1.0, Version::burst_rate);
         let origin = match self.first {
             Some(first) => first,
-            None => rng.random::<f64>() * covering_gap(&self.inter_arrival, rng) / self.scale - self.reach,
+            None => rng.random::<f64>() * covering_gap(&self.inter_arrival, rng) / scale - self.reach,
         };
         check_count(self.failures_per_second() * (trace.duration() - origin))?;
         let mut scatter = Scatter::new(match &self.bursts {
@@ -66,15 +73,19 @@ impl Renewal {
                     scatter.add(burst, rng, trace)?;
                 }
                 Bursts::Recorded(history) => {
-                    trace.add_burst(history.moved(rng.random_range(0..history.burst_count()), start))?;
+                    let burst = match version {
+                        Some(version) => version.draw_burst(rng),
+                        None => rng.random_range(0..history.burst_count()),
+                    };
+                    trace.add_burst(history.moved(burst, start))?;
                 }
             }
             count += 1.0;
             check_count(count)?;
             start = match self.inter_arrival {
                 // Ten sums of 0.1 fall short of 1, and would let an eleventh burst in.
-                Distribution::Constant(gap) => origin + count * gap / self.scale,
-                _ => start + self.inter_arrival.sample(rng) / self.scale,
+                Distribution::Constant(gap) => origin + count * gap / scale,
+                _ => start + self.inter_arrival.sample(rng) / scale,
             };
         }
         Ok(())

@@ -18,7 +18,7 @@ pub(crate) struct Resampled {
     history: Arc<History>,
     /// The mean count of bursts in a block.
     block: f64,
-    scale: f64,
+    pub(super) scale: f64,
     /// How far past the start of the next burst a burst can last, once gaps are shortened.
     reach: f64,
 }
@@ -68,9 +68,6 @@ impl Resampled {
     }
 
     fn gap_after(&self, burst: usize) -> f64 {
-        let history = &self.history;
-        let is_last = burst + 1 == history.burst_count();
-        let next = if is_last { history.start(0) + history.period() } else { history.start(burst + 1) };
-        (next - history.start(burst)) / self.scale
+        self.history.gap_after(burst) / self.scale
     }
 }

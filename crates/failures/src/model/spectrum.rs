@@ -67,7 +67,7 @@ fn reference_failures(source: &TraceSource) -> Result<Vec<Failure>, InputError> 
     let failures = match &source.timing {
         Timing::Resampled(model) => model.history().failures().to_vec(),
         Timing::Replay(model) => model.failures.to_vec(),
-        timing => source.generate_unmarked(Seed(0), SAMPLE_FAILURES / timing.failures_per_second())?.failures,
+        timing => source.generate_unmarked(None, Seed(0), SAMPLE_FAILURES / timing.failures_per_second())?.failures,
     };
     if failures.is_empty() {
         return Err(InputError::new("there are no failures to derive a spectrum from").cure("remove `spectrum`"));

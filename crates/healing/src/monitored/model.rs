@@ -40,6 +40,8 @@ pub(super) struct Fault {
     pub crashes: bool,
     pub repair: Option<Repair>,
     is_ignored: bool,
+    /// How many live faults it rests on, if it was measured.
+    pub samples: Option<usize>,
     /// The first is on the service that is hit.
     pub effects: Vec<Effect>,
 }
@@ -66,8 +68,8 @@ pub(super) struct Effect {
 /// The time until something that may never happen.
 #[derive(Clone, Debug)]
 pub(super) struct Timing {
-    time: Option<Distribution>,
-    chance: f64,
+    pub time: Option<Distribution>,
+    pub chance: f64,
 }
 
 impl Timing {
@@ -230,7 +232,7 @@ fn fault(file: &MonitoredFile, service: usize, written: &FaultFile, node: &Node)
         effects.push(Effect { cause, ..effect(other, spread, node.at(&["spreads", name]))? });
     }
     let repair = written.repair.as_ref().map(|repair| Repair { waits: repair.waits.0, acts: repair.acts.0 });
-    Ok(Fault { crashes: false, repair, is_ignored: written.ignored, effects })
+    Ok(Fault { crashes: false, repair, is_ignored: written.ignored, samples: written.samples, effects })
 }
 
 fn effect(service: usize, written: &SpreadFile, node: &Node) -> Result<Effect, InputError> {

@@ -1,22 +1,27 @@
 //! A monitored architecture in a study. It takes a live study's parameters and environments, and draws the same faults.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use mendbench_failures::{Failure, TraceSource};
 use mendbench_files::{InputError, Node, choices};
-use mendbench_stats::{Seconds, Seed, interval::select_quantile};
-use mendbench_study::{Environment, FailureUse, Halt, Measure, Outcome, Parameters, Profile, Run, Trial, Unit};
+use mendbench_stats::{Seconds, Seed, interval::select_quantile, versions::version_of};
+use mendbench_study::{
+    CalibrationSample, Environment, FailureUse, Halt, Measure, Outcome, Parameters, Profile, Run, Trial, Unit,
+};
 
-use super::trial::{failed, outcome};
+use super::{
+    Services,
+    trial::{failed, outcome},
+};
 use crate::{
     Measures,
-    monitored::{Hit, Model, Settings, simulate},
+    monitored::{Hit, Model, Settings, simulate, versions},
 };
 
 /// The class of a failure that has none, as in a live study.
 const USUAL_CLASS: &str = "kill";
 
-pub(super) fn profile(plain: Profile) -> Profile {
+pub(super) fn profile(plain: Profile, node: &Node) -> Profile {
     let mut measures = plain.measures;
     measures.retain(|measure| measure.name != "search_limit_hits");
     measures.extend([
@@ -28,11 +33,38 @@ pub(super) fn profile(plain: Profile) -> Profile {
     let mut notes = plain.notes;
     notes.push("As in a live study, each run starts at a burst, so a run of few bursts gives a stress figure.".into());
     let environment_keys = &["fault", "targets", "overtime"];
-    Profile { measures, notes, environment_keys, failures: FailureUse::DrawsItself, ..plain }
+    Profile {
+        measures,
+        notes,
+        environment_keys,
+        failures: FailureUse::DrawsItself,
+        starts_at_a_burst: true,
+        calibration: versions::sample(node),
+        ..plain
+    }
+}
+
+/// A model, and the versions of it that runs take turns among.
+pub(super) struct Calibrated {
+    model: Model,
+    sample: Option<CalibrationSample>,
+    versions: OnceLock<Vec<Model>>,
+}
+
+impl Calibrated {
+    pub fn read(node: &Node) -> Result<Calibrated, InputError> {
+        Ok(Calibrated { model: Model::read(node)?, sample: versions::sample(node), versions: OnceLock::new() })
+    }
+
+    fn in_run(&self, run: usize) -> &Model {
+        let Some(sample) = self.sample else { return &self.model };
+        &self.versions.get_or_init(|| self.model.versions(sample))[version_of(run)]
+    }
 }
 
 pub(super) struct MonitoredTrial {
-    model: Arc<Model>,
+    calibrated: Arc<Calibrated>,
+    services: Arc<Services>,
     settings: Settings,
     source: Arc<TraceSource>,
     /// The services that a failure with no component can hit.
@@ -44,7 +76,13 @@ pub(super) struct MonitoredTrial {
 }
 
 impl MonitoredTrial {
-    pub fn new(model: Arc<Model>, parameters: &Parameters, environment: &Environment) -> Result<Self, InputError> {
+    pub fn new(
+        calibrated: Arc<Calibrated>,
+        services: Arc<Services>,
+        parameters: &Parameters,
+        environment: &Environment,
+    ) -> Result<Self, InputError> {
+        let model = &calibrated.model;
         let own = parameters.fill(&environment.own);
         let source = environment.source.clone().ok_or_else(|| {
             own.error("this subject needs failures to run against")
@@ -53,8 +91,8 @@ impl MonitoredTrial {
         // A simulated run is always played out.
         own.decode_key::<Seconds>("overtime")?;
         let settings = Settings::read(parameters, environment.duration)?;
-        let classes = classes(&model, &source, &own)?;
-        let targets = targets(&model, &classes, &own)?;
+        let classes = classes(model, &source, &own)?;
+        let targets = targets(model, &classes, &own)?;
         let service = |name: &String| {
             model.service(name).filter(|service| targets.contains(service)).ok_or_else(|| {
                 own.error(format!("the failures name `{name}`, which is not among the targets")).cure(format!(
@@ -67,7 +105,7 @@ impl MonitoredTrial {
         for (&service, &class) in targets.iter().flat_map(|service| classes.iter().map(move |class| (service, class))) {
             model.check(service, class, settings.is_managed).map_err(|error| own.at(&["targets"]).locate(error))?;
         }
-        Ok(MonitoredTrial { model, settings, source, targets, named, classes })
+        Ok(MonitoredTrial { calibrated, services, settings, source, targets, named, classes })
     }
 
     fn hit(&self, failure: &Failure, seed: Seed) -> Hit {
@@ -113,10 +151,12 @@ fn targets(model: &Model, classes: &[usize], own: &Node) -> Result<Vec<usize>, I
 
 impl Trial for MonitoredTrial {
     fn run(&self, run: &Run) -> Result<Outcome, Halt> {
-        let (services, duration) = (&self.model.services, self.settings.duration);
-        let failures = self.source.starting_at_a_burst(run.trace_seed, duration)?.failures;
+        let model = self.calibrated.in_run(run.index);
+        let services = &model.services;
+        let duration = self.settings.duration;
+        let failures = self.source.starting_at_a_burst(run.trace_key(), duration)?.failures;
         let hits: Vec<_> = failures.iter().zip(0..).map(|(it, index)| self.hit(it, run.seed.child(index))).collect();
-        let mut played = match simulate(&self.model, &self.settings, &hits, run.seed) {
+        let mut played = match simulate(model, &self.settings, &hits, run.seed) {
             Ok(played) => played,
             Err(error) => return failed(error),
         };
@@ -124,6 +164,7 @@ impl Trial for MonitoredTrial {
         let measures = Measures {
             lost_utility: (0..services.len()).map(lost).sum(),
             availability: 1.0 - played.lost_availability(duration),
+            availabilities: (0..services.len()).map(|it| 1.0 - played.downtime(it, duration) / duration).collect(),
             recovery_time: played.recovery_time(),
             absorbed: played.absorbed,
             given_up: played.recovery_times.iter().filter(|time| time.is_infinite()).count(),
@@ -137,6 +178,7 @@ impl Trial for MonitoredTrial {
             [("repairs", played.repairs), ("unmeasured", played.unmeasured)]
                 .map(|(name, count)| (name.into(), count as f64)),
         );
+        self.services.add_to(&mut outcome, &measures.availabilities);
         Ok(outcome)
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use mendbench_failures::Failure;
 use mendbench_study::{Halt, Measure, Outcome, Run, Timeline, Trial, Unit, timeline::Series};
 
-use super::PlannerSource;
+use super::{PlannerSource, Services};
 use crate::{
     Architecture, Measures, Settings, Targets,
     architecture::file::ArchitectureFile,
@@ -26,6 +26,7 @@ pub(super) struct ArchitectureTrial {
     pub planning: Planning,
     pub settings: Settings,
     pub targets: Targets,
+    pub services: Arc<Services>,
 }
 
 pub(super) fn measures() -> Vec<Measure> {
@@ -69,6 +70,7 @@ impl Trial for ArchitectureTrial {
         let utility = self.compiled.1.utility();
         let mut outcome = outcome(&measures, &run.trace.failures, utility, self.settings.duration, run.record);
         outcome.measures.push(("search_limit_hits".into(), measures.search_limit_hits as f64));
+        self.services.add_to(&mut outcome, &measures.availabilities);
         Ok(outcome)
     }
 }

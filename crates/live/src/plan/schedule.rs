@@ -68,7 +68,7 @@ impl Schedule {
                 Ok(faults)
             }
             Schedule::Generated(generator) => {
-                let trace = generator.source.starting_at_a_burst(run.trace_seed, duration)?;
+                let trace = generator.source.starting_at_a_burst(run.trace_key(), duration)?;
                 check_count(trace.failures.len() as f64)?;
                 let fault = |(index, failure)| generator.fault(failure, run.seed.child(index as u64));
                 Ok(trace.failures.iter().enumerate().map(fault).collect())

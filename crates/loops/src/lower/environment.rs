@@ -1,7 +1,8 @@
 //! The automata that move the load and take capacity away.
 
+use mendbench_failures::TraceKey;
 use mendbench_files::InputError;
-use mendbench_stats::{Seed, quantity::counted};
+use mendbench_stats::quantity::counted;
 
 use super::{
     NEVER, Net, VARIABLE,
@@ -29,15 +30,15 @@ impl FailureTable {
     }
 
     /// The table of the run with this seed, if the loop meets failures.
-    pub fn draw(spec: &Loop, seed: Seed) -> Result<Option<Self>, InputError> {
+    pub fn draw(spec: &Loop, trace: TraceKey) -> Result<Option<Self>, InputError> {
         let Some((source, outage)) = &spec.surroundings.failures else { return Ok(None) };
-        let failures = source.generate(seed, spec.duration)?.failures;
+        let failures = source.generate(trace, spec.duration)?.failures;
         if failures.len() > MAX_FAILURES {
             let (most, met) = (counted(MAX_FAILURES, "failure"), failures.len());
             return Err(InputError::new(format!("a run of a loop has at most {most}, not {met}"))
                 .cure("shorten the duration and use more runs"));
         }
-        let (size, lengths) = (outage.capacity.unwrap_or(1.0), seed.named("outage"));
+        let (size, lengths) = (outage.capacity.unwrap_or(1.0), trace.seed.named("outage"));
         let mut events = Vec::with_capacity(2 * failures.len() + 1);
         for (index, failure) in (0..).zip(&failures) {
             match outage.lasts.as_ref().map(|lasts| lasts.draw(lengths.child(index))).or(failure.downtime) {

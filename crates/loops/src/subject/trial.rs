@@ -42,7 +42,7 @@ impl LoopTrial {
 impl Trial for LoopTrial {
     fn run(&self, run: &Run) -> Result<Outcome, Halt> {
         let spec = &self.model.spec;
-        let recording = match self.player.play(&self.model, (run.seed, run.trace_seed), |_, _| {}) {
+        let recording = match self.player.play(&self.model, (run.seed, run.trace_key()), |_, _| {}) {
             Ok(recording) => recording,
             Err(Fault::Run(error)) => return Ok(Outcome::failed("no_value", error.to_string())),
             Err(Fault::Halt(halt)) => return Err(halt),

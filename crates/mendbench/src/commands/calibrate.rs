@@ -63,6 +63,10 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value_t = 1, requires = "check")]
     seed: u64,
 
+    /// How sure the check's intervals and verdict are to be
+    #[arg(long, value_name = "LEVEL", default_value = "95%", requires = "check")]
+    confidence: mendbench_study::Confidence,
+
     /// An .html file, or a folder for report.html and summary.json [default with --check: a new one under results/]
     #[arg(long, value_name = "PATH")]
     report: Option<PathBuf>,
@@ -145,7 +149,12 @@ impl Args {
     }
 
     fn check(&self, model: &Node, results: &LiveResults, calibration: Option<&Calibration>) -> Result<Exit> {
-        let options = Options { tolerance: self.tolerance, replays: self.runs.get().into(), seed: self.seed };
+        let options = Options {
+            tolerance: self.tolerance,
+            replays: self.runs.get().into(),
+            seed: self.seed,
+            confidence: self.confidence,
+        };
         let progress = Progress::new("live runs replayed", 0, results.runs.len());
         let check = Check::of(model, results, options, &|| progress.advance(1))?;
         drop(progress);

@@ -6,14 +6,15 @@ use anyhow::Result;
 use mendbench_files::{InputError, is_same_file};
 use mendbench_report::Report;
 use mendbench_study::{
-    Direction, Objective, REPORT, Requirement, Results, Shards, Store, StoredTimeline,
-    analysis::{Summary, select},
+    Confidence, Direction, Manifest, Objective, Origin, REPORT, Requirement, Results, Shards, Store, StoredTimeline,
+    analysis::{Baseline, Summary, select},
     read_table,
     tuning::Tuned,
 };
 use serde::Serialize;
 
 use crate::{
+    baseline::BaselineFlags,
     commands::run::spread,
     exit::Exit,
     flags::{new_results_folder, parse_restriction},
@@ -41,6 +42,13 @@ pub struct Args {
     /// Judge by this requirement in place of the study's; give it again for more
     #[arg(long, value_name = "REQUIREMENT")]
     require: Vec<String>,
+
+    /// How sure intervals and verdicts are to be [default: the study's, or 95%]
+    #[arg(long, value_name = "LEVEL")]
+    confidence: Option<Confidence>,
+
+    #[command(flatten)]
+    baseline: BaselineFlags,
 
     /// Keep only the candidates whose parameter has one of these values
     #[arg(long, value_name = "NAME=A,B", value_parser = parse_restriction)]
@@ -135,7 +143,8 @@ impl Args {
         };
         drop(progress);
         store.into_iter().for_each(|store| warn_of_unfinished(shards, store.results()));
-        let summary = self.summarise(results, false)?;
+        let baseline = self.baseline(&results.manifest)?;
+        let summary = self.summarise(results, baseline.as_ref(), false)?;
         let labels: Vec<_> =
             spread(&summary).into_iter().map(|index| &results.manifest.candidates[index].label).collect();
         let mut timelines = shards.timelines()?;
@@ -155,13 +164,26 @@ impl Args {
         is_tuned: bool,
     ) -> Result<Exit> {
         let results = self.changed(results)?;
-        let summary = self.summarise(&results, is_tuned)?;
+        let baseline = self.baseline(&results.manifest)?;
+        let summary = self.summarise(&results, baseline.as_ref(), is_tuned)?;
         self.publish(&study_report::build(&results, &summary, timelines), &results, &summary, &summary, home)
     }
 
+    fn baseline(&self, manifest: &Manifest) -> Result<Option<Baseline>> {
+        self.baseline.open(manifest, self.out.as_deref(), &self.only)
+    }
+
     /// A verdict on a part of the results says so first.
-    fn summarise<'a>(&'a self, results: &'a Results, is_tuned: bool) -> Result<Summary<'a>, InputError> {
+    fn summarise<'a>(
+        &'a self,
+        results: &'a Results,
+        baseline: Option<&'a Baseline>,
+        is_tuned: bool,
+    ) -> Result<Summary<'a>, InputError> {
         let mut summary = Summary::of(results, self.by.as_deref())?;
+        if let Some(baseline) = baseline {
+            summary.compare_with(results, baseline)?;
+        }
         let kept: Vec<_> = self.only.iter().map(|(name, values)| format!("{name}={}", values.join(","))).collect();
         let scope = [
             is_tuned.then(|| "Only the finalists of the search are judged; `tune` searches for other goals. ".into()),
@@ -182,6 +204,7 @@ impl Args {
             }
             results.manifest.require.clone_from(&self.require);
         }
+        results.manifest.confidence = self.confidence.unwrap_or(results.manifest.confidence);
         select(results, &self.only)
     }
 
@@ -191,13 +214,15 @@ impl Args {
     }
 
     fn is_as_stored(&self) -> bool {
-        self.objective().is_none() && self.require.is_empty() && self.only.is_empty() && self.by.is_none()
+        let has_same_goals = self.objective().is_none() && self.require.is_empty() && self.confidence.is_none();
+        has_same_goals && !self.baseline.is_given() && self.only.is_empty() && self.by.is_none()
     }
 
     fn read_table(&self, path: &Path) -> Result<Results, InputError> {
         let parameters: Vec<_> = self.only.iter().map(|(name, _)| name.as_str()).chain(self.by.as_deref()).collect();
         let goals = self.objective().map(|it| it.expression).into_iter().chain(self.require.iter().cloned());
-        let results = read_table(path, &self.table, &parameters, &goals.collect::<Vec<_>>().join(" "))?;
+        let mut results = read_table(path, &self.table, &parameters, &goals.collect::<Vec<_>>().join(" "))?;
+        results.manifest.origin = Origin::of(path);
         if self.objective().is_none() && self.require.is_empty() {
             let names: Vec<_> = results.manifest.measures.iter().map(|measure| measure.name.as_str()).collect();
             return Err(InputError::new("a table does not say what is better")

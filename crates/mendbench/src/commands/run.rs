@@ -1,20 +1,24 @@
 //! `mendbench run`.
 
+mod plan;
 mod sharded;
 
 use std::{
     collections::BTreeSet,
     path::{Path, PathBuf},
+    time::Instant,
 };
 
 use anyhow::Result;
-use mendbench_files::{FORMAT, InputError};
-use mendbench_report::{Report, Section, Tone};
+use mendbench_files::InputError;
 use mendbench_stats::quantity::counted;
-use mendbench_study::{Candidate, Halt, Prepared, Scrutiny, Sitting, Store, analysis::Summary};
-use serde_json::json;
+use mendbench_study::{
+    Candidate, Halt, Prepared, Scrutiny, Sitting, Store,
+    analysis::{Baseline, Summary},
+};
 
 use crate::{
+    baseline::BaselineFlags,
     cluster::ClusterFlags,
     exit::Exit,
     flags::{StudyFlags, new_results_folder},
@@ -31,6 +35,9 @@ const TIMELINE_CANDIDATES: usize = 5;
 pub struct Args {
     #[command(flatten)]
     common: Common,
+
+    #[command(flatten)]
+    baseline: BaselineFlags,
 
     #[command(flatten)]
     cluster: ClusterFlags,
@@ -71,14 +78,18 @@ pub struct Common {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    let Args { common, cluster } = &args;
+    let Args { common, baseline, cluster } = &args;
     common.pipeline.guard(&common.study.study, Outputs::Results(common.out.as_deref()), || {
-        if cluster.shard.is_some() && common.pipeline.is_given() {
-            let cure = "give --junit and --markdown to the `report` that joins the shards";
+        if cluster.shard.is_some() && (common.pipeline.is_given() || baseline.is_given()) {
+            let cure = "give --baseline, --junit and --markdown to the `report` that joins the shards";
             return Err(InputError::new("one shard has no verdict").cure(cure).into());
         }
         let open = common.study.open()?;
-        let prepared = open.study.prepare()?;
+        let mut prepared = open.study.prepare()?;
+        let baseline = baseline.open(&prepared.manifest, common.out.as_deref(), &[])?;
+        if let (Some(folder), None) = (&common.out, cluster.shard) {
+            prepared.take_up(folder);
+        }
         let manifest = &prepared.manifest;
         if cluster.shard.is_some() || cluster.on.is_some() {
             sharded::refuse_if_live(manifest)?;
@@ -87,19 +98,50 @@ pub fn run(args: Args) -> Result<Exit> {
             return sharded::one(&args, prepared, shard).map(|()| Exit::Holds);
         }
         let folder = cluster.results_folder(common.out.as_deref(), &manifest.name);
-        let store = match sharded::job(&args, &open, manifest, &folder)? {
-            Some(job) => sharded::all(&args, &prepared, job, &folder)?,
-            None => common.perform(&prepared, manifest.runs * prepared.trials.len(), |store, progress| {
-                prepared.run(store, progress)
-            })?,
-        };
-        store.map_or(Ok(Exit::Holds), |store| conclude(common, &prepared, store))
+        match sharded::job(&args, &open, manifest, &folder)? {
+            Some(job) => {
+                let Some(store) = sharded::all(&args, &prepared, job, &folder)? else { return Ok(Exit::Holds) };
+                conclude(common, &prepared, &store, Summary::of(store.results(), None)?, baseline.as_ref())
+            }
+            None => run_here(common, &prepared, baseline.as_ref()),
+        }
     })
 }
 
-fn conclude(common: &Common, prepared: &Prepared, store: Store) -> Result<Exit> {
-    let summary = Summary::of(store.results(), None)?;
-    prepared.record_timelines(&spread(&summary), &store)?;
+/// Does the study's runs, and then more while they are cheap and may decide it.
+fn run_here(common: &Common, prepared: &Prepared, baseline: Option<&Baseline>) -> Result<Exit> {
+    let total = prepared.manifest.runs * prepared.trials.len();
+    let Some((sitting, mut store)) = common.begin(prepared, total)? else { return Ok(Exit::Holds) };
+    loop {
+        let started = Instant::now();
+        let planned = store.results().planned();
+        let missing = planned - store.stored();
+        store = work_in(&sitting, store, planned, |store, progress| prepared.run(store, progress))?;
+        let each = started.elapsed().checked_div(missing as u32);
+        let summary = Summary::of(store.results(), None)?;
+        let Some(runs) = each.and_then(|each| prepared.next_runs(&summary, each)) else {
+            return conclude(common, prepared, &store, summary, baseline);
+        };
+        terminal::tell(&format!(
+            "{} leave it open, so it goes on to {}.",
+            counted(summary.runs, "run"),
+            counted(runs, "run")
+        ));
+        store.extend(runs)?;
+    }
+}
+
+fn conclude<'a>(
+    common: &Common,
+    prepared: &Prepared,
+    store: &'a Store,
+    mut summary: Summary<'a>,
+    baseline: Option<&'a Baseline>,
+) -> Result<Exit> {
+    if let Some(baseline) = baseline {
+        summary.compare_with(store.results(), baseline)?;
+    }
+    prepared.record_timelines(&spread(&summary), store)?;
     let report = study_report::build(store.results(), &summary, &Store::read_timelines(store.folder())?);
     let page = output::save_report(store.folder(), &report, &summary)?;
     common.pipeline.write_study(store.results(), &summary, &report)?;
@@ -134,8 +176,13 @@ impl Common {
         total: usize,
         work: impl FnOnce(&mut Store, &(dyn Fn(usize) + Sync)) -> Result<(), Halt>,
     ) -> Result<Option<Store>> {
+        self.begin(prepared, total)?.map(|(sitting, store)| work_in(&sitting, store, total, work)).transpose()
+    }
+
+    /// Gets consent and opens the results folder. `None` after a dry run.
+    fn begin<'a>(&self, prepared: &'a Prepared, total: usize) -> Result<Option<(Sitting<'a>, Store)>> {
         if self.dry_run {
-            return show_plan(prepared, total, self.json).map(|()| None);
+            return plan::show(prepared, total, self.json).map(|()| None);
         }
         if prepared.manifest.live {
             live::warn_of_leftovers();
@@ -153,14 +200,7 @@ impl Common {
         if prepared.manifest.live {
             signals::stop_instead_of_suspending()?;
         }
-        let (sitting, mut store) = self.open(prepared, &folder, Scrutiny::Full)?;
-        let progress = Progress::new("runs", store.stored(), total);
-        let worked = work(&mut store, &|count| progress.advance(count));
-        drop(progress);
-        match sitting.end(&mut store, worked, &terminal::tell).and_then(|()| store.sort()) {
-            Ok(()) => Ok(Some(store)),
-            Err(halt) => Err(abandon(store, halt)),
-        }
+        self.open(prepared, &folder, Scrutiny::Full).map(Some)
     }
 
     fn open<'a>(&self, prepared: &'a Prepared, folder: &Path, scrutiny: Scrutiny) -> Result<(Sitting<'a>, Store)> {
@@ -178,6 +218,21 @@ impl Common {
             ));
         }
         Ok((sitting, store))
+    }
+}
+
+fn work_in(
+    sitting: &Sitting,
+    mut store: Store,
+    total: usize,
+    work: impl FnOnce(&mut Store, &(dyn Fn(usize) + Sync)) -> Result<(), Halt>,
+) -> Result<Store> {
+    let progress = Progress::new("runs", store.stored(), total);
+    let worked = work(&mut store, &|count| progress.advance(count));
+    drop(progress);
+    match sitting.end(&mut store, worked, &terminal::tell).and_then(|()| store.sort()) {
+        Ok(()) => Ok(store),
+        Err(halt) => Err(abandon(store, halt)),
     }
 }
 
@@ -202,31 +257,4 @@ pub fn spread(summary: &Summary) -> Vec<usize> {
     let places: BTreeSet<_> =
         [0, last.min(1)].into_iter().chain((1..=steps).map(|step| (step * last).div_ceil(steps))).collect();
     places.into_iter().map(|place| summary.ranking[place].index).collect()
-}
-
-fn show_plan(prepared: &Prepared, total: usize, json: bool) -> Result<()> {
-    let manifest = &prepared.manifest;
-    let cells = manifest
-        .environments
-        .iter()
-        .flat_map(|environment| manifest.candidates.iter().map(move |candidate| (environment, candidate)));
-    let cells =
-        cells.zip(&prepared.trials).map(|((environment, candidate), trial)| (environment, candidate, trial.actions()));
-    if json {
-        let cells = cells.map(|(environment, candidate, actions)| {
-            json!({ "environment": environment.name, "candidate": candidate.parameters, "actions": actions })
-        });
-        return terminal::print_json(
-            &json!({ "format": FORMAT, "total_runs": total, "cells": cells.collect::<Vec<_>>() }),
-        );
-    }
-    let mut report = Report::new(
-        &manifest.name,
-        format!("Nothing was run. It would take at most {total} runs, over {} candidates.", manifest.candidates.len()),
-        Tone::Neutral,
-    );
-    for (environment, candidate, actions) in cells.filter(|(.., actions)| !actions.is_empty()) {
-        report = report.section(Section::new(format!("{} in {}", candidate.label, environment.name)).notes(actions));
-    }
-    terminal::print_report(&report)
 }

@@ -7,11 +7,8 @@ use mendbench_live::{
     series,
 };
 use mendbench_report::{Axis, Column, Figure, Graph, GraphNode, Lane, Lanes, Section, Series, Span, Table, Tone, Xy};
-use mendbench_stats::{
-    interval::{ALPHA, mean, student_t},
-    quantity::format_seconds,
-};
-use mendbench_study::{Results, StoredTimeline};
+use mendbench_stats::quantity::format_seconds;
+use mendbench_study::{Results, StoredTimeline, Unit, analysis::MeasureSummary};
 
 /// The most candidates that are drawn for one environment.
 const MAX_DRAWN: usize = 6;
@@ -90,12 +87,17 @@ fn verdicts(environments: &[Cells]) -> Section {
 fn recovery(cell: &[&LiveRun]) -> String {
     let judged = cell.iter().map(|run| &run.record).filter(|record| record.verdict.failure_status().is_none());
     let times: Vec<f64> = judged.map(RunRecord::recovery_time).collect();
-    match (mean(&times), student_t(&times, ALPHA)) {
-        _ if times.is_empty() => String::new(),
-        _ if times.iter().all(|time| time.is_infinite()) => "never".into(),
-        _ if times.iter().any(|time| time.is_infinite()) => "not always".into(),
-        (mean, None) => format_seconds(mean),
-        (mean, Some(interval)) => format!("{} ± {}", format_seconds(mean), format_seconds(interval.width() / 2.0)),
+    let MeasureSummary { mean, low, high, .. } = MeasureSummary::of(&times, Unit::Seconds);
+    if times.is_empty() {
+        String::new()
+    } else if times.iter().all(|time| time.is_infinite()) {
+        "never".into()
+    } else if mean.is_infinite() {
+        "not always".into()
+    } else if low.is_nan() {
+        format_seconds(mean)
+    } else {
+        format!("{} ({} to {})", format_seconds(mean), format_seconds(low), format_seconds(high))
     }
 }
 

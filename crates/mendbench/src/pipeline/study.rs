@@ -3,7 +3,7 @@
 use mendbench_stats::quantity::counted;
 use mendbench_study::{
     Results,
-    analysis::{CellSummary, RequirementCheck, Summary, Verdict},
+    analysis::{CellSummary, Change, RequirementCheck, Summary, Verdict},
 };
 
 use super::Check;
@@ -15,7 +15,18 @@ pub fn checks(results: &Results, summary: &Summary) -> Vec<Check> {
         (0..results.manifest.environments.len()).map(|environment| summary.cell(environment, summary.ranking[0].index));
     let of_requirements =
         cells.flat_map(|cell| cell.requirements.iter().map(move |check| requirement(summary, cell, check, is_whole)));
-    of_requirements.chain([runs(results, summary)]).collect()
+    of_requirements.chain(regressions(summary)).chain([runs(results, summary)]).collect()
+}
+
+fn regressions(summary: &Summary) -> Vec<Check> {
+    let Some(regression) = &summary.regression else { return Vec::new() };
+    let check = |change: &Change| Check {
+        group: format!("{}.{}", summary.name, change.environment),
+        name: format!("no regression beyond {}", regression.max_regression),
+        verdict: change.verdict,
+        message: change.reason.clone(),
+    };
+    regression.environments.iter().map(check).collect()
 }
 
 fn requirement(summary: &Summary, cell: &CellSummary, check: &RequirementCheck, is_whole: bool) -> Check {
@@ -24,7 +35,9 @@ fn requirement(summary: &Summary, cell: &CellSummary, check: &RequirementCheck, 
         Some(false) => (Verdict::Fails, "fails"),
         _ => (Verdict::Undecided, "is undecided"),
     };
-    let [value, low, high] = [check.value, check.low, check.high].map(|figure| check.unit.format(figure));
+    let value = check.unit.format(check.value);
+    let interval = summary.confidence.describe(check.low, check.high, |end| check.unit.format(end));
+    let interval = interval.map(|interval| format!(" ({interval})")).unwrap_or_default();
     let (text, place, candidate) = (&check.requirement, cell.environment, cell.candidate.label());
     let doubt = check.doubt.as_deref().or((verdict == Verdict::Undecided).then_some("the study is unfinished"));
     Check {
@@ -32,7 +45,7 @@ fn requirement(summary: &Summary, cell: &CellSummary, check: &RequirementCheck, 
         name: text.clone(),
         verdict,
         message: format!(
-            "`{text}` {word} in {place} for {candidate}, with {value} (95% interval {low} to {high}) over {}{}.",
+            "`{text}` {word} in {place} for {candidate}, with {value}{interval} over {}{}.",
             counted(check.count, "run"),
             doubt.map(|doubt| format!(": {doubt}")).unwrap_or_default()
         ),

@@ -1,9 +1,14 @@
 //! How far the answer can be trusted, and what went into it.
 
+use mendbench_files::listed;
 use mendbench_report::{Column, Section, Table};
-use mendbench_study::{Results, analysis::Summary};
+use mendbench_stats::quantity::{counted, format_number};
+use mendbench_study::{
+    Results,
+    analysis::{CellSummary, Summary},
+};
 
-use super::{interval, ranking::mean_text};
+use super::{interval, interval_column, ranking::mean_text};
 
 /// The table of every measure has at most this many cells' rows; summary.json has them all.
 const DETAILED_CELLS: usize = 60;
@@ -38,36 +43,65 @@ fn trust(results: &Results, summary: &Summary) -> Section {
         text += &format!("; not about {}", evidence.does_not_support.join(", or "));
     }
     text.push('.');
-    let coverage = match results.manifest.environments.iter().any(|environment| environment.fit.is_some()) {
-        true => "Intervals cover simulation noise, not the log's own sampling error or errors in the model.",
-        false => {
-            "Intervals cover the noise between runs, not how well the subject and its failures stand for the real ones, or the sampling error of any log behind them."
-        }
-    };
-    let method =
-        format!("{coverage} Those for means use Student's t, which is approximate when runs are few or skewed.");
-    let notes = [format!("To strengthen it: {}", evidence.next_step), method];
+    let notes = [format!("To strengthen it: {}", evidence.next_step), coverage(results, summary)];
+    let notes = notes.into_iter().chain(extensions(summary));
     let loads =
         results.manifest.environments.iter().filter_map(|it| Some(format!("{} has {}.", it.name, it.load.as_ref()?)));
-    let notes = notes.into_iter().chain(summary.notes.iter().cloned()).chain(loads);
+    let notes = notes.chain(summary.notes.iter().cloned()).chain(loads);
     Section::new("How far to trust this").text(text).notes(notes)
 }
 
+/// What the intervals cover, and how much of the leader's is the error of a log or a calibration.
+fn coverage(results: &Results, summary: &Summary) -> String {
+    let manifest = &results.manifest;
+    if !manifest.rests_on_a_sample() {
+        return "Intervals cover the noise between runs, not how well the subject and its failures stand for the real ones.".into();
+    }
+    let logs =
+        manifest.environments.iter().filter_map(|environment| environment.log.filter(|log| log.sampling.is_some()));
+    let of_log =
+        logs.map(|log| log.failures).min().map(|failures| format!("the log ({})", counted(failures, "incident")));
+    let of_calibration =
+        manifest.calibration.map(|it| format!("the calibration ({})", counted(it.faults, "live fault")));
+    let source = of_log.into_iter().chain(of_calibration).collect::<Vec<_>>().join(" and ");
+    let mut text =
+        format!("Intervals cover the noise between runs and the sampling error of {source}, not errors in the model.");
+    let share = |cell: &CellSummary| {
+        let share = cell.objective?.input_share.filter(|share| share.is_finite())?;
+        Some(format!("{:.0}% in {}", 100.0 * share, cell.environment))
+    };
+    let shares: Vec<_> = summary.cells_of(summary.ranking[0]).filter_map(share).collect();
+    if !shares.is_empty() {
+        text += &format!(
+            " That error, which more runs do not shrink, makes up this much of the leader's interval: {}.",
+            listed(shares, 6)
+        );
+    }
+    text
+}
+
+fn extensions(summary: &Summary) -> Option<String> {
+    let counts = summary.judged_at.iter().map(|&runs| format_number(runs as f64));
+    (!summary.judged_at.is_empty()).then(|| {
+        format!("The study was extended after {} runs. Its verdicts allow for those earlier looks.", listed(counts, 6))
+    })
+}
+
 fn measures(results: &Results, summary: &Summary) -> Section {
-    let environments = results.manifest.environments.len();
+    let has_sample = results.manifest.rests_on_a_sample();
     let columns = ["candidate", "environment", "measure"].map(Column::text).into_iter();
-    let columns = columns.chain(["mean", "95% interval", "median", "p95"].map(Column::number)).collect();
+    let columns = columns.chain([Column::number("mean"), interval_column(summary)]);
+    let columns = columns.chain(has_sample.then(|| Column::number("due to the data")));
+    let columns = columns.chain(["median", "p95"].map(Column::number)).collect();
     let mut table = Table::new("measures", "Every measure over the runs, best candidates first.", columns);
-    let cells = summary
-        .ranking
-        .iter()
-        .flat_map(|candidate| (0..environments).map(|environment| summary.cell(environment, candidate.index)));
-    for cell in cells.take(DETAILED_CELLS) {
+    for cell in summary.best_first().take(DETAILED_CELLS) {
         for (measure, values) in results.manifest.measures.iter().zip(cell.measures.values()) {
             let format = |value| measure.unit.format(value);
             let names = [cell.candidate.label(), cell.environment, &measure.name].map(String::from);
             let mean = [mean_text(cell, Some(values), measure.unit), interval(values.low, values.high, format)];
-            table.push_row(names.into_iter().chain(mean).chain([values.p50, values.p95].map(format)));
+            let share = values.input_share.filter(|share| share.is_finite());
+            let share = has_sample.then(|| share.map_or("–".into(), |share| format!("{:.0}%", 100.0 * share)));
+            table.push_row(names.into_iter().chain(mean).chain(share).chain([values.p50, values.p95].map(format)));
         }
     }
     let described = results.manifest.measures.iter().filter(|measure| !measure.about.is_empty());

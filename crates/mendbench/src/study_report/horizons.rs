@@ -13,7 +13,8 @@ const PLOTTED_CURVES: usize = 30;
 pub fn section(summary: &Summary) -> Option<Section> {
     let (curves, measure, unit) = (&summary.analysis.horizons, measure(summary), summary.objective_unit);
     let columns = ["candidates", "environment"].map(Column::text).into_iter();
-    let columns = columns.chain(["best horizon", "improvement", "95% interval", "share"].map(Column::number)).collect();
+    let columns = columns.chain(["best horizon", "improvement"].map(Column::number));
+    let columns = columns.chain([super::interval_column(summary), Column::number("share")]).collect();
     let row = |curve: &HorizonCurve| {
         let best = curve.points.iter().find(|point| Scalar::Integer(point.horizon) == curve.best_horizon);
         let gain = best.map_or_else(Default::default, |best| {

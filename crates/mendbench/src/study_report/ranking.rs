@@ -3,11 +3,11 @@
 use mendbench_report::{Axis, Column, Figure, IntervalRow, Intervals, Section, Table};
 use mendbench_stats::quantity::{format_digits, format_percent};
 use mendbench_study::{
-    Direction, Measure, Results, Unit,
+    Direction, Measure, Objective, Results, Unit,
     analysis::{CellSummary, Comparison, MeasureSummary, Separation, Summary},
 };
 
-use super::{PLOTTED_ROWS, TERMINAL_ROWS, interval, measure};
+use super::{PLOTTED_ROWS, TERMINAL_ROWS, interval, interval_column, measure};
 
 /// The most measures beside the objective in a ranking.
 const HEADLINES: usize = 5;
@@ -18,7 +18,7 @@ pub fn sections(results: &Results, summary: &Summary) -> Vec<Section> {
     let environments = results.manifest.environments.len();
     let is_ranked_overall = environments > 1 && summary.objective.is_some() && summary.ranking.len() > 1;
     let mut sections: Vec<_> = is_ranked_overall.then(|| across_environments(results, summary)).into_iter().collect();
-    sections.extend([failed_runs(summary), requirements(summary, environments)]);
+    sections.extend([failed_runs(summary), requirements(summary)]);
     if environments > 1 && summary.ranking.len() == 1 {
         let rows: Vec<_> = summary.cells.iter().map(|cell| (cell, None)).collect();
         sections.insert(0, Section::new("Results").table(means_table(results, summary, None, &rows)));
@@ -29,6 +29,10 @@ pub fn sections(results: &Results, summary: &Summary) -> Vec<Section> {
         if environments == 1 { sections.insert(0, section) } else { sections.push(section) }
     }
     sections
+}
+
+fn statistic(summary: &Summary) -> String {
+    summary.objective.map(Objective::title).unwrap_or_default()
 }
 
 fn better(summary: &Summary) -> &'static str {
@@ -44,11 +48,11 @@ fn across_environments(results: &Results, summary: &Summary) -> Section {
         (&summary.analysis.overall, summary.objective_unit, &results.manifest.environments);
     let amount =
         |regret| if overall.regret_is_relative { format_percent(regret) } else { unit.format_difference(regret) };
-    let mut columns = vec![Column::text("candidate"), Column::number("worst regret"), Column::number("95% interval")];
+    let mut columns = vec![Column::text("candidate"), Column::number("worst regret"), interval_column(summary)];
     columns.extend(environments.iter().map(|environment| Column::number(&environment.name)));
     let caption = format!(
-        "Mean {} in each environment ({} is better; * marks the best). Regret is how far a candidate falls behind the best.",
-        measure(summary),
+        "The {} in each environment ({} is better; * marks the best). Regret is how far a candidate falls behind the best.",
+        statistic(summary),
         better(summary)
     );
     let mut table = Table::new("ranking", caption, columns).terminal_rows(TERMINAL_ROWS);
@@ -77,8 +81,11 @@ fn across_environments(results: &Results, summary: &Summary) -> Section {
     });
     let axis =
         Axis::linear(format!("worst-case regret in {}{}", measure(summary), if scale > 1.0 { " (%)" } else { "" }));
-    let caption =
-        format!("Worst-case regret in {} of the leading candidates, with 95% bootstrap intervals.", measure(summary));
+    let caption = format!(
+        "Worst-case regret in {} of the leading candidates, with {} intervals.",
+        measure(summary),
+        summary.confidence
+    );
     Section::new("Ranking").table(table).figure(Figure::new(
         "regret",
         caption,
@@ -130,11 +137,12 @@ fn means_table(results: &Results, summary: &Summary, environment: Option<&str>, 
 
     let (mut columns, mut caption) = (vec![Column::text(first_column)], format!("Means in {name}."));
     if summary.objective.is_some() {
-        columns.extend([Column::number(measure(summary)), Column::number("95% interval")]);
+        columns.extend([Column::number(measure(summary)), interval_column(summary)]);
         caption = format!("Means in {name}, by {} ({} is better).", measure(summary), better(summary));
     }
     if is_compared {
-        columns.extend([Column::number("vs. best"), Column::text("is it real?")]);
+        columns.extend([Column::number("vs. best"), Column::number("effect"), Column::text("is it real?")]);
+        caption += " The effect is how often a run of the best beats a run of this one.";
     }
     columns.extend(shown.iter().map(|measure| Column::number(&measure.name)));
     let id = environment.map_or("results".into(), |name| format!("ranking-{name}"));
@@ -148,10 +156,9 @@ fn means_table(results: &Results, summary: &Summary, environment: Option<&str>, 
             ]);
         }
         if is_compared {
-            row.extend(
-                comparison
-                    .map_or_else(Default::default, |it| [difference_text(it, unit), separation_text(it.separation)]),
-            );
+            row.extend(comparison.map_or_else(Default::default, |it| {
+                [difference_text(it, unit), effect_text(it), separation_text(it.separation)]
+            }));
         }
         row.extend(shown.iter().map(|measure| mean_text(cell, cell.measures.get(measure.name.as_str()), measure.unit)));
         if is_compared && comparison.is_none() && summary.recommendation.candidate.is_some() {
@@ -165,8 +172,9 @@ fn means_table(results: &Results, summary: &Summary, environment: Option<&str>, 
 fn figures(summary: &Summary, name: &str, rows: &[Row]) -> Vec<Figure> {
     let rows = || rows.iter().take(PLOTTED_ROWS);
     let means = rows().filter_map(|(cell, comparison)| {
-        let MeasureSummary { mean, low, high, .. } = cell.objective?;
-        Some(IntervalRow::new(cell.candidate.label(), mean, low, high).highlight(comparison.is_none()))
+        let objective = cell.objective?;
+        let row = IntervalRow::new(cell.candidate.label(), objective.value(), objective.low, objective.high);
+        Some(row.highlight(comparison.is_none()))
     });
     let differences =
         rows().filter_map(|row| row.1).map(|it| IntervalRow::new(it.candidate.label(), it.difference, it.low, it.high));
@@ -175,13 +183,14 @@ fn figures(summary: &Summary, name: &str, rows: &[Row]) -> Vec<Figure> {
     vec![
         Figure::new(
             format!("means-{name}"),
-            format!("Mean {measure} in {name}, with 95% intervals."),
+            format!("The {} in {name}, with {} intervals.", statistic(summary), summary.confidence),
             Intervals::new(Axis { label: measure.into(), log: is_wide }, means),
         ),
         Figure::new(
             format!("differences-{name}"),
             format!(
-                "Difference in {measure} from the best in {name}, for its nearest rivals. The 95% intervals hold for all comparisons at once."
+                "Difference in {measure} from the best in {name}, for its nearest rivals. The {} intervals hold for all comparisons at once.",
+                summary.confidence
             ),
             Intervals::new(Axis::linear(format!("difference in {measure}")), nearest(differences)).reference(0.0),
         ),
@@ -199,10 +208,13 @@ fn nearest(rows: impl Iterator<Item = IntervalRow>) -> Vec<IntervalRow> {
 /// A mean, saying so where some runs are not in it.
 pub fn mean_text(cell: &CellSummary, summary: Option<&MeasureSummary>, unit: Unit) -> String {
     match summary {
+        Some(summary) if summary.beyond > 0 && summary.value().is_finite() => {
+            format!("{} (∞ in {} runs)", unit.format(summary.value()), summary.beyond)
+        }
         Some(summary) if summary.beyond > 0 => format!("∞ in {} of {} runs", summary.beyond, cell.runs),
-        Some(summary) if summary.count == cell.runs && cell.runs > 0 => unit.format(summary.mean),
+        Some(summary) if summary.count == cell.runs && cell.runs > 0 => unit.format(summary.value()),
         Some(summary) if summary.count > 0 => {
-            format!("{} ({} of {} runs)", unit.format(summary.mean), summary.count, cell.runs)
+            format!("{} ({} of {} runs)", unit.format(summary.value()), summary.count, cell.runs)
         }
         _ => "–".into(),
     }
@@ -215,6 +227,10 @@ fn difference_text(comparison: &Comparison, unit: Unit) -> String {
         (false, true) => format!("{sign}{}", unit.format_difference(comparison.difference)),
         (false, false) => "–".into(),
     }
+}
+
+fn effect_text(comparison: &Comparison) -> String {
+    if comparison.effect_size.is_nan() { "–".into() } else { format!("{:.0}%", 100.0 * comparison.effect_size) }
 }
 
 fn separation_text(separation: Separation) -> String {
@@ -230,18 +246,19 @@ fn separation_text(separation: Separation) -> String {
     }
 }
 
-fn requirements(summary: &Summary, environments: usize) -> Section {
+fn requirements(summary: &Summary) -> Section {
     let columns = ["candidate", "environment", "requirement"].map(Column::text).into_iter();
-    let columns =
-        columns.chain(["value", "95% interval"].map(Column::number)).chain([Column::text("verdict")]).collect();
-    let mut table = Table::new("requirements", "A requirement holds when its whole interval meets it.", columns);
-    let cells = summary
-        .ranking
-        .iter()
-        .flat_map(|candidate| (0..environments).map(|environment| summary.cell(environment, candidate.index)));
-    for (cell, check) in cells.flat_map(|cell| cell.requirements.iter().map(move |check| (cell, check))) {
+    let columns = columns.chain([Column::number("value"), interval_column(summary), Column::text("verdict")]).collect();
+    let mut table = Table::new(
+        "requirements",
+        "A requirement holds when its whole interval meets it. The intervals allow for trying several candidates.",
+        columns,
+    );
+    for (cell, check) in summary.best_first().flat_map(|cell| cell.requirements.iter().map(move |check| (cell, check)))
+    {
         let format = |value| check.unit.format(value);
-        let verdict = check.holds.map_or("undecided", |holds| if holds { "holds" } else { "fails" });
+        let undecided = if check.needs.is_of_sample { "undecided: too little data" } else { "undecided" };
+        let verdict = check.holds.map_or(undecided, |holds| if holds { "holds" } else { "fails" });
         let figures = [format(check.value), interval(check.low, check.high, format)];
         table.push_row([
             cell.candidate.label(),

@@ -1,13 +1,13 @@
 //! Each candidate against the leader of its environment, corrected for having looked at many.
 
-use mendbench_stats::interval::{ALPHA, Estimate, normal_critical, sign_test};
+use mendbench_stats::{
+    inference::{Inference, Scale},
+    interval::{mean, sign_test},
+};
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::{Costs, Estimated, Named, Standing};
-
-/// The chance of missing a true difference that a suggested number of runs aims for.
-const MISS_CHANCE: f64 = 0.2;
+use super::{Costs, Estimated, Named, Needs, Standing, costs::combine, needs::rounded_up};
 
 #[derive(Clone, Serialize)]
 pub struct Comparison<'a> {
@@ -15,12 +15,19 @@ pub struct Comparison<'a> {
     pub candidate: Named<'a>,
     /// The leader.
     pub against: Named<'a>,
-    /// The candidate's objective less the leader's. Undefined when either has runs beyond any limit.
+    /// The candidate's objective less the leader's. Undefined when either is beyond any limit.
     pub difference: f64,
     pub low: f64,
     pub high: f64,
+    /// The share of that interval that is the error of a log or a calibration.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub input_share: Option<f64>,
     /// The difference as a share of the leader's value.
     pub relative: f64,
+    /// Vargha and Delaney's A: the chance that a run of the leader beats a run of the candidate, with ties as half.
+    pub effect_size: f64,
+    pub effect_size_low: f64,
+    pub effect_size_high: f64,
     #[serde(flatten)]
     pub separation: Separation,
 }
@@ -32,37 +39,24 @@ pub struct Separation {
     pub separated: bool,
     /// Whether they gave the same value in every run.
     pub identical: bool,
-    /// About how many more runs would separate them, if the difference is as it now appears.
-    pub more_runs: Option<u64>,
+    /// What would separate them, if the difference is as it now appears.
+    #[serde(flatten)]
+    pub needs: Needs,
 }
 
 impl Separation {
-    /// `pairs` is the number of comparisons that the correction covers.
-    pub(crate) fn of(difference: Estimate, runs: usize, pairs: f64) -> Separation {
-        let p_adjusted = difference.p_value().map_or(f64::NAN, |p| (p * pairs).min(1.0));
-        let separated = p_adjusted <= ALPHA;
-        let needed_errors = normal_critical(ALPHA / pairs / 2.0) + normal_critical(MISS_CHANCE);
-        let needed = runs as f64 * (needed_errors * difference.standard_error / difference.value).powi(2);
-        // With a handful of runs the t distribution, not the noise, is what stands in the way.
-        let more = (needed - runs as f64).max(runs as f64);
-        Separation {
-            p_adjusted,
-            separated,
-            identical: difference.value == 0.0 && difference.standard_error == 0.0,
-            more_runs: (!separated && needed.is_finite()).then(|| rounded_up(more)),
+    /// `p` is that of `difference`, which is a figure from these environments.
+    pub(super) fn of(costs: &Costs, difference: &Inference, p: f64, environments: &[usize]) -> Separation {
+        let budget = costs.budget;
+        let p_adjusted = (p * budget.correction()).clamp(0.0, 1.0);
+        let separated = p_adjusted <= budget.alpha;
+        let mut needs = Needs::default();
+        if !separated && difference.value != 0.0 && !p.is_nan() {
+            let shortfall = difference.shortfall(0.0, budget.alpha / budget.next().correction() / 2.0);
+            needs = Needs::of(shortfall, costs.results.least_runs(), &costs.results.manifest, environments);
         }
+        Separation { p_adjusted, separated, identical: false, needs }
     }
-}
-
-/// To two significant digits, since it is a rough figure.
-fn rounded_up(runs: f64) -> u64 {
-    let unit = 10f64.powf((runs.log10().floor() - 1.0).max(0.0));
-    ((runs / unit).ceil() * unit) as u64
-}
-
-/// The leader is picked from the data, so Bonferroni's correction must cover every pair, not only the leader's.
-pub(crate) fn pairs(candidates: usize) -> f64 {
-    (candidates * (candidates - 1) / 2).max(1) as f64
 }
 
 pub(super) fn compare_with_leaders<'a>(costs: &Costs<'a>, standing: &Standing) -> Vec<Comparison<'a>> {
@@ -74,42 +68,95 @@ pub(super) fn compare_with_leaders<'a>(costs: &Costs<'a>, standing: &Standing) -
     (0..costs.environments()).flat_map(in_environment).collect()
 }
 
-pub(crate) fn compare<'a>(costs: &Costs<'a>, environment: usize, candidate: usize, leader: usize) -> Comparison<'a> {
-    let pairs = pairs(costs.candidates()) * costs.environments() as f64;
-    let cost = costs.difference(environment, candidate, leader);
-    let difference = Estimated::student(Estimate { value: costs.value(cost.value), ..cost }, ALPHA / pairs);
-    let (theirs, leaders) = (costs.runs(environment, candidate), costs.runs(environment, leader));
-    let separation = match theirs.iter().chain(leaders).any(|cost| cost.is_infinite()) {
-        true => by_signs(theirs, leaders, pairs),
-        false => Separation::of(cost, theirs.len(), pairs),
+pub(super) fn compare<'a>(costs: &Costs<'a>, environment: usize, candidate: usize, leader: usize) -> Comparison<'a> {
+    let alpha = costs.budget.alpha / costs.budget.correction();
+    let difference = costs.difference(environment, candidate, leader);
+    let Estimated { value, low, high } = Estimated::of(&difference, alpha);
+    let theirs = costs.runs(environment, candidate);
+    let leaders = costs.runs(environment, leader);
+    let separation = if [candidate, leader].iter().any(|&it| costs.means.get(environment, it).is_infinite()) {
+        by_runs_beyond(costs, environment, theirs, leaders)
+    } else {
+        let p = difference.p_value();
+        let p = by_signs_alone(costs, theirs, leaders).map_or(p, |by_signs| if by_signs > p { by_signs } else { p });
+        Separation::of(costs, &difference, p, &[environment])
     };
     let base = costs.value(costs.means.get(environment, leader));
+    let effect = Estimated::of(&effect_size(costs, environment, theirs, leaders), costs.budget.alpha);
     Comparison {
         environment: costs.environment_name(environment),
         candidate: Named::of(costs.results, candidate),
         against: Named::of(costs.results, leader),
-        difference: difference.value,
-        low: difference.low,
-        high: difference.high,
-        relative: if base > 0.0 { difference.value / base } else { f64::NAN },
-        separation,
+        difference: if value.is_finite() { value } else { f64::NAN },
+        low,
+        high,
+        input_share: costs.results.manifest.sampling(environment).map(|_| difference.input_share(alpha)),
+        relative: if base > 0.0 && value.is_finite() { value / base } else { f64::NAN },
+        effect_size: effect.value,
+        effect_size_low: effect.low,
+        effect_size_high: effect.high,
+        separation: Separation { identical: are_identical(theirs, leaders), ..separation },
     }
 }
 
-/// Runs beyond any limit have no mean, so this tests who had them: an exact sign test on the runs where only one did.
-fn by_signs(theirs: &[f64], leaders: &[f64], pairs: f64) -> Separation {
-    let only = |a: &[f64], b: &[f64]| {
-        a.iter().zip(b).filter(|(a, b)| (a.is_infinite() || b.is_infinite()) && a > b).count() as u64
-    };
-    let (wins, losses) = (only(theirs, leaders), only(leaders, theirs));
-    let is_enough =
-        |scale: f64| sign_test((wins as f64 * scale) as u64, (losses as f64 * scale) as u64) * pairs <= ALPHA;
-    let separated = is_enough(1.0);
-    let scale = (1..12).map(|doublings| f64::from(1 << doublings)).find(|&scale| is_enough(scale));
-    Separation {
-        p_adjusted: (sign_test(wins, losses) * pairs).min(1.0),
-        separated,
-        identical: theirs == leaders,
-        more_runs: scale.filter(|_| !separated).map(|scale| rounded_up((scale - 1.0) * theirs.len() as f64)),
+/// Whether at least two runs had a value, and each the same for both.
+pub(super) fn are_identical(one: &[f64], other: &[f64]) -> bool {
+    let is_same = |(one, other): (&f64, &f64)| one == other || (one.is_nan() && other.is_nan());
+    one.len() == other.len() && one.iter().zip(other).all(is_same) && one.iter().filter(|it| !it.is_nan()).count() > 1
+}
+
+/// Paired differences that all have one size, as those of flags do, show no spread. They get an exact sign test.
+fn by_signs_alone(costs: &Costs, theirs: &[f64], leaders: &[f64]) -> Option<f64> {
+    let manifest = &costs.results.manifest;
+    let differences = || theirs.iter().zip(leaders).map(|(a, b)| a - b).filter(|it| it.is_finite() && *it != 0.0);
+    let size = differences().next()?.abs();
+    let is_constant = |costs: &[f64]| costs.iter().all(|cost| *cost == costs[0]);
+    let is_exact = is_constant(theirs) && is_constant(leaders) && !manifest.live && costs.unit != crate::Unit::Flag;
+    if !manifest.paired || is_exact || differences().any(|difference| difference.abs() != size) {
+        return None;
     }
+    let wins = differences().filter(|&difference| difference > 0.0).count();
+    Some(sign_test(wins as u64, (differences().count() - wins) as u64))
+}
+
+/// Runs beyond any limit have no mean, so this tests who had them, in the runs where only one did.
+fn by_runs_beyond(costs: &Costs, environment: usize, theirs: &[f64], leaders: &[f64]) -> Separation {
+    let sign = |(a, b): (&f64, &f64)| {
+        let counts = a.is_infinite() || b.is_infinite();
+        f64::from(counts && a > b) - f64::from(counts && b > a)
+    };
+    let signs: Vec<_> = theirs.iter().zip(leaders).map(sign).collect();
+    let [wins, losses] = [1.0, -1.0].map(|side| signs.iter().filter(|&&sign| sign == side).count() as f64);
+    let exact = |scale: f64| sign_test((wins * scale) as u64, (losses * scale) as u64);
+    let sampling = costs.results.manifest.sampling(environment);
+    let share = Inference::mean(&signs, Scale::within(-1.0, 1.0), sampling);
+    if sampling.is_some() {
+        return Separation::of(costs, &share, exact(1.0).max(share.p_value()), &[environment]);
+    }
+    let mut separation = Separation::of(costs, &share, exact(1.0), &[environment]);
+    let is_enough = |scale: &f64| exact(*scale) * costs.budget.next().correction() <= costs.budget.alpha;
+    let scale = (1..12).map(|doublings| f64::from(1 << doublings)).find(is_enough).filter(|_| !separation.separated);
+    separation.needs.more_runs = scale.map(|scale| rounded_up((scale - 1.0) * theirs.len() as f64));
+    separation
+}
+
+/// Its error comes from each run's place among the other candidate's runs (DeLong, DeLong and Clarke-Pearson 1988).
+fn effect_size(costs: &Costs, environment: usize, theirs: &[f64], leaders: &[f64]) -> Inference {
+    let their_places = places(theirs, leaders);
+    let leaders_places = places(leaders, theirs);
+    let value = mean(&their_places.iter().copied().filter(|place| !place.is_nan()).collect::<Vec<_>>());
+    let scale = Scale::within(0.0, 1.0).resting_at(value.round());
+    let sampling = costs.results.manifest.sampling(environment);
+    combine(value, &[(1.0, &their_places), (-1.0, &leaders_places)], scale, sampling)
+}
+
+/// For each of `costs`, the share of `others` that are lower, with ties as half.
+fn places(costs: &[f64], others: &[f64]) -> Vec<f64> {
+    let mut sorted: Vec<_> = others.iter().copied().filter(|cost| !cost.is_nan()).collect();
+    sorted.sort_unstable_by(f64::total_cmp);
+    let place = |&cost: &f64| {
+        let twice = sorted.partition_point(|&other| other < cost) + sorted.partition_point(|&other| other <= cost);
+        if cost.is_nan() { cost } else { twice as f64 / (2 * sorted.len()) as f64 }
+    };
+    costs.iter().map(place).collect()
 }

@@ -1,24 +1,19 @@
-//! The objective in every run, turned so that less is better, and resamples of its means.
+//! The objective in every run, turned so that less is better.
 
 use std::cmp::Ordering;
 
 use mendbench_files::InputError;
 use mendbench_stats::{
-    Seed,
-    interval::{ALPHA, Estimate, Moments, quantile},
+    inference::{Inference, Scale},
+    interval::Moments,
+    versions::Sampling,
 };
-use rayon::prelude::*;
 use serde::Serialize;
 
-use crate::{Objective, Results, Unit};
+use super::{ErrorBudget, Observed};
+use crate::{Expression, Objective, Results, Unit};
 
-/// Resamples of fewer runs give intervals that are far too narrow.
-const LEAST_RUNS: usize = 5;
-const RESAMPLES: usize = 400;
-/// Runs are resampled in at most this many batches, which bounds the work for long studies.
-const BATCHES: usize = 200;
-
-/// A figure with its 95% interval. Each is NaN, and `null` in JSON, where it is undefined.
+/// A figure with its interval. Each is NaN, and `null` in JSON, where it is undefined.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Estimated {
     pub value: f64,
@@ -27,14 +22,13 @@ pub struct Estimated {
 }
 
 impl Estimated {
-    pub(crate) fn student(estimate: Estimate, alpha: f64) -> Estimated {
-        let (low, high) =
-            estimate.interval(alpha).map_or((f64::NAN, f64::NAN), |interval| (interval.low, interval.high));
-        Estimated { value: estimate.value, low, high }
+    pub(crate) fn of(inference: &Inference, alpha: f64) -> Estimated {
+        let interval = inference.interval(alpha);
+        Estimated { value: inference.value, low: interval.low, high: interval.high }
     }
 }
 
-/// The mean cost of each candidate in each environment.
+/// The cost of each candidate in each environment: the mean over runs, or the objective's percentile.
 pub(crate) struct Means {
     values: Vec<f64>,
     candidates: usize,
@@ -46,17 +40,28 @@ impl Means {
     }
 }
 
+/// A cell, and how much a figure changes with its cost.
+#[derive(Clone, Copy)]
+pub(super) struct Term {
+    pub environment: usize,
+    pub candidate: usize,
+    pub slope: f64,
+}
+
 pub(crate) struct Costs<'a> {
     pub results: &'a Results,
     pub objective: &'a Objective,
     pub unit: Unit,
+    pub budget: ErrorBudget,
+    expression: Expression,
+    quantile: Option<f64>,
     /// By cell and run. NaN where the run does not count, and infinite where it is beyond any limit.
     runs: Vec<Vec<f64>>,
-    /// By cell: the share of runs beyond any limit, and the mean of the others.
+    /// For a percentile, by cell: costs whose mean moves as it does, if the runs bound it.
+    linearised: Vec<Option<Vec<f64>>>,
+    /// By cell: the share of runs beyond any limit, and the cost of the others.
     scores: Vec<(f64, f64)>,
     pub means: Means,
-    /// Empty for one environment, which needs none, and for too few runs.
-    pub resamples: Vec<Means>,
 }
 
 impl<'a> Costs<'a> {
@@ -79,17 +84,40 @@ impl<'a> Costs<'a> {
             costs.iter().copied().filter(|cost| cost.is_infinite()).reduce(f64::max).unwrap_or(score.1)
         };
         let values = runs.iter().zip(&scores).map(mean).collect();
-        let means = Means { values, candidates: results.manifest.candidates.len() };
-        let unit = results.unit_of(&expression);
-        Ok(Costs { results, objective, unit, runs, scores, means, resamples: Vec::new() })
+        let mut costs = Costs {
+            results,
+            objective,
+            unit: results.unit_of(&expression),
+            budget: ErrorBudget::of(&results.manifest),
+            expression,
+            quantile: objective.quantile(),
+            runs,
+            linearised: Vec::new(),
+            scores,
+            means: Means { values, candidates: results.manifest.candidates.len() },
+        };
+        if costs.quantile.is_some() {
+            costs.take_percentiles();
+        }
+        Ok(costs)
     }
 
-    /// Lets [`Costs::estimate`] give intervals.
-    pub fn with_resamples(self) -> Self {
-        Costs { resamples: self.resample(), ..self }
+    /// A percentile that is finite already allows for the runs beyond any limit.
+    fn take_percentiles(&mut self) {
+        let sign = self.objective.direction.sign();
+        for (cell, (environment, candidate)) in self.results.positions().enumerate() {
+            let observed = self.observed(environment, candidate);
+            let inference = observed.infer();
+            self.means.values[cell] = sign * inference.value;
+            if inference.value.is_finite() {
+                self.scores[cell] = (0.0, sign * inference.value);
+            }
+            let linearised = inference.linearised(&observed.values);
+            self.linearised.push(linearised.map(|values| values.iter().map(|value| sign * value).collect()));
+        }
     }
 
-    /// The environment in which a candidate's mean cost is highest. Having none is worst of all.
+    /// The environment in which a candidate's cost is highest. Having none is worst of all.
     pub fn worst_environment(&self, candidate: usize) -> usize {
         let cost = |environment| self.means.get(environment, candidate).min(f64::INFINITY);
         (0..self.environments()).max_by(|&a, &b| cost(a).total_cmp(&cost(b))).unwrap_or(0)
@@ -121,7 +149,7 @@ impl<'a> Costs<'a> {
         self.scores[environment * self.candidates() + candidate].0
     }
 
-    /// Better first: fewer runs beyond any limit, then the lower mean. A cell with no value comes last.
+    /// Better first: fewer runs beyond any limit, then the lower cost. A cell with no value comes last.
     pub fn order(&self, environment: usize, a: usize, b: usize) -> Ordering {
         let key = |candidate: usize| {
             let (beyond, mean) = self.scores[environment * self.candidates() + candidate];
@@ -136,67 +164,57 @@ impl<'a> Costs<'a> {
         self.objective.direction.sign() * cost + 0.0
     }
 
-    /// How much more `a` costs than `b`, run by run where the runs are paired.
-    pub fn difference(&self, environment: usize, a: usize, b: usize) -> Estimate {
-        let (a, b) = (self.runs(environment, a), self.runs(environment, b));
-        if a.iter().chain(b).any(|cost| cost.is_infinite()) {
-            return Moments::default().estimate();
-        }
-        let estimate =
-            |values: &mut dyn Iterator<Item = f64>| Moments::of(values.filter(|value| !value.is_nan())).estimate();
-        match self.results.manifest.paired {
-            true => estimate(&mut a.iter().zip(b).map(|(a, b)| a - b)),
-            false => estimate(&mut a.iter().copied()).minus(estimate(&mut b.iter().copied())),
-        }
+    /// The objective's values in a cell.
+    pub(super) fn observed(&self, environment: usize, candidate: usize) -> Observed {
+        let values = self.runs(environment, candidate).iter().map(|&cost| self.value(cost)).collect();
+        let observed = self.results.observe(values, &self.expression, self.unit, (environment, candidate));
+        Observed { quantile: self.quantile, ..observed }
     }
 
-    /// A function of the means, with a percentile bootstrap interval.
-    pub fn estimate(&self, statistic: impl Fn(&Means) -> f64) -> Estimated {
-        Self::percentiles(statistic(&self.means), self.resamples.iter().map(statistic).collect())
-    }
-
-    pub fn percentiles(value: f64, mut resampled: Vec<f64>) -> Estimated {
-        if !resampled.iter().all(|value| value.is_finite()) {
-            resampled.clear();
-        }
-        resampled.sort_by(f64::total_cmp);
-        Estimated { value, low: quantile(&resampled, ALPHA / 2.0), high: quantile(&resampled, 1.0 - ALPHA / 2.0) }
-    }
-
-    /// Draws the same batches for every candidate where runs are paired.
-    fn resample(&self) -> Vec<Means> {
-        let counted = |costs: &Vec<f64>| costs.iter().filter(|cost| !cost.is_nan()).count();
-        if self.environments() < 2 || self.runs.iter().any(|costs| (1..LEAST_RUNS).contains(&counted(costs))) {
-            return Vec::new();
-        }
+    /// The objective of `a` less that of `b`.
+    pub(super) fn difference(&self, environment: usize, a: usize, b: usize) -> Inference {
         let manifest = &self.results.manifest;
-        let resample_cell = |(cell, costs): (usize, &Vec<f64>)| {
-            let count = costs.len().min(BATCHES);
-            let mut batches = vec![(0.0, 0.0); count];
-            for (run, cost) in costs.iter().enumerate().filter(|(_, cost)| !cost.is_nan()) {
-                batches[run % count] = (batches[run % count].0 + cost, batches[run % count].1 + 1.0);
-            }
-            let own_stream = if manifest.paired { 0 } else { cell as u64 };
-            let seed = Seed(manifest.seed)
-                .named("bootstrap")
-                .named(self.environment_name(cell / self.candidates()))
-                .child(own_stream);
-            // Drawing one batch fewer undoes the bootstrap's bias towards narrow intervals.
-            let mean = |resample: usize| {
-                let seed = seed.child(resample as u64);
-                let drawn = (1..count).map(|draw| batches[seed.child(draw as u64).below(count)]);
-                let (sum, runs) = drawn.fold((0.0, 0.0), |total, batch| (total.0 + batch.0, total.1 + batch.1));
-                if self.means.values[cell].is_finite() && runs > 0.0 { sum / runs } else { self.means.values[cell] }
-            };
-            (0..RESAMPLES).map(mean).collect::<Vec<_>>()
-        };
-        let by_cell: Vec<_> = self.runs.par_iter().enumerate().map(resample_cell).collect();
-        let means = |resample: usize| Means {
-            values: by_cell.iter().map(|cell| cell[resample]).collect(),
-            candidates: self.candidates(),
-        };
-        (0..RESAMPLES).map(means).collect()
+        let other = self.observed(environment, b);
+        self.observed(environment, a).minus(&other, manifest.paired, manifest.sampling(environment))
     }
+
+    /// A smooth function of several cells' costs, by the delta method. Run *i* of each meets the same version of a log.
+    pub(super) fn infer(&self, value: f64, terms: &[Term]) -> Inference {
+        let mut parts = Vec::new();
+        for &Term { environment, candidate, slope } in terms {
+            let cell = environment * self.candidates() + candidate;
+            let costs = if self.quantile.is_some() { self.linearised[cell].as_ref() } else { Some(&self.runs[cell]) };
+            let Some(costs) = costs else { return Inference::unknown(value) };
+            parts.push((slope, costs.as_slice()));
+        }
+        let mut environments: Vec<_> = terms.iter().map(|term| term.environment).collect();
+        environments.sort_unstable();
+        environments.dedup();
+        let samplings = environments.into_iter().map(|environment| self.results.manifest.sampling(environment));
+        combine(value, &parts, Scale::ANY, samplings.fold(None, Sampling::joined))
+    }
+}
+
+/// A figure whose error is the sum of the errors in the means of these values, each times its slope.
+pub(super) fn combine(value: f64, parts: &[(f64, &[f64])], scale: Scale, sampling: Option<Sampling>) -> Inference {
+    let runs = parts.iter().map(|(_, values)| values.len()).max().unwrap_or(0);
+    let mut deviations = vec![0.0; runs];
+    for &(slope, values) in parts {
+        let present = || values.iter().copied().filter(|value| !value.is_nan());
+        let count = present().count() as f64;
+        let mean = present().sum::<f64>() / count;
+        if count < 2.0 || !(value + slope * mean).is_finite() {
+            return Inference::unknown(value);
+        }
+        let weight = slope * runs as f64 / count;
+        for (deviation, value) in deviations.iter_mut().zip(values).filter(|(_, value)| !value.is_nan()) {
+            *deviation += weight * (value - mean);
+        }
+    }
+    deviations.iter_mut().for_each(|deviation| *deviation += value);
+    let mut inference = Inference::mean(&deviations, scale, sampling);
+    inference.value = value;
+    inference
 }
 
 fn score(costs: &[f64]) -> (f64, f64) {

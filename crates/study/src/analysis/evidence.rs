@@ -1,9 +1,15 @@
 //! A grade for a study's input, by the classes in sections 2.2 and 4 of the failure-trace paper.
 
-use mendbench_failures::InputClass;
+use mendbench_failures::{InputClass, fit::MIN_BURSTS};
+use mendbench_stats::quantity::counted;
 use serde::Serialize;
 
-use crate::Manifest;
+use crate::{EnvironmentRecord, Manifest, Results};
+
+/// The bursts of a log that the grades A and B need. Its rate is then known to about ±20% and ±35%.
+const BURSTS_FOR: [usize; 2] = [100, 30];
+/// The same for the live faults of one kind on one service that a calibration typically has.
+const LIVE_FAULTS_FOR: [usize; 2] = [10, 3];
 
 const TESTED_ONLY: &str = "the input that was tried";
 const RANKING: &str = "which candidate does better over many possible futures";
@@ -24,19 +30,32 @@ pub struct Evidence {
 }
 
 impl Evidence {
-    /// A study earns the grade of its strongest class of input.
-    pub(super) fn of(manifest: &Manifest) -> Evidence {
-        let classes = || manifest.environments.iter().filter_map(|environment| environment.input);
-        let graded = |class| {
-            let members: Vec<_> = manifest.environments.iter().filter(|other| other.input == Some(class)).collect();
-            let many = members.len() > 1 || (members[0].varies && manifest.runs > 1);
-            Evidence::graded(class, many, manifest)
+    /// A study earns the grade of its strongest class of input, among the environments that have finished runs.
+    pub(super) fn of(results: &Results) -> Evidence {
+        let manifest = &results.manifest;
+        let finished_runs = |environment: usize| {
+            let cells = (0..manifest.candidates.len()).map(|candidate| results.cell(environment, candidate));
+            cells.map(|cell| cell.runs().count() - cell.failures().len()).max().unwrap_or(0)
         };
-        let evidence = classes().map(graded).min_by_key(|evidence| evidence.grade).unwrap_or(Evidence {
+        let environments =
+            manifest.environments.iter().enumerate().map(|(index, record)| (record, finished_runs(index)));
+        let tried: Vec<_> = environments.filter(|&(_, runs)| runs > 0).collect();
+        let graded = |&(record, runs): &(&EnvironmentRecord, usize)| {
+            let class = record.input?;
+            let members: Vec<_> = tried.iter().map(|it| it.0).filter(|other| other.input == Some(class)).collect();
+            let many = members.len() > 1 || (record.varies && runs > 1);
+            let bursts = match class {
+                InputClass::Recorded => members.iter().map(|it| Some(it.log?.bursts)).sum(),
+                _ => record.log.map(|log| log.bursts),
+            };
+            Some(Evidence::graded(class, many, manifest).limited_by(bursts, manifest))
+        };
+        let description = if tried.is_empty() { "no run has finished" } else { "there is no failure trace to judge" };
+        let evidence = tried.iter().filter_map(graded).min_by_key(|evidence| evidence.grade).unwrap_or(Evidence {
             grade: None,
             input: None,
             traces: None,
-            description: "there is no failure trace to judge".into(),
+            description: description.into(),
             supports: vec![TESTED_ONLY],
             does_not_support: Vec::new(),
             next_step: "Run the candidates on failures fitted to your own log, with `log:` in an environment.",
@@ -49,6 +68,36 @@ impl Evidence {
             (false, true) => evidence,
             (false, false) => Evidence { next_step: against_data, ..evidence },
         }
+    }
+
+    /// A short log or a thin calibration supports less, whatever its class. `bursts` are those of the log, if any.
+    fn limited_by(mut self, bursts: Option<usize>, manifest: &Manifest) -> Evidence {
+        let best_grade = |count: usize, [for_a, for_b]: [usize; 2]| match count {
+            _ if count >= for_a => 'A',
+            _ if count >= for_b => 'B',
+            _ => 'C',
+        };
+        let mut limit = |grade: char, cause: String, next_step| {
+            if Some(grade) > self.grade {
+                (self.supports, self.does_not_support) = claims(grade, manifest);
+                self.description += &cause;
+                self.grade = Some(grade);
+                self.next_step = next_step;
+            }
+        };
+        if let Some(bursts) = bursts {
+            let grade = if bursts < MIN_BURSTS { 'D' } else { best_grade(bursts, BURSTS_FOR) };
+            let cause = format!(", which has only {} of failures", counted(bursts, "burst"));
+            limit(grade, cause, "Use a longer log: grade B needs 30 bursts of failures, and A needs 100.");
+        }
+        if let Some(calibration) = manifest.calibration {
+            let cause =
+                format!(", on a model that rests on about {} of each kind", counted(calibration.typical, "live fault"));
+            let next_step =
+                "Calibrate from more live runs: grade B needs 3 of each fault on each service, and A needs 10.";
+            limit(best_grade(calibration.typical, LIVE_FAULTS_FOR), cause, next_step);
+        }
+        self
     }
 
     fn graded(class: InputClass, many: bool, manifest: &Manifest) -> Evidence {
@@ -75,13 +124,7 @@ impl Evidence {
             (Deterministic, true) => ('D', fit_a_log),
             (Deterministic, false) => ('E', fit_a_log),
         };
-        let claims = [TESTED_ONLY, RANKING, FIGURES];
-        let (supports, does_not_support) = claims.split_at(match grade {
-            // Live runs play only the bursts, and sped up.
-            'A' if !manifest.live => 3,
-            'A' | 'B' | 'C' => 2,
-            _ => 1,
-        });
+        let (supports, does_not_support) = claims(grade, manifest);
         let origin = match class {
             Deterministic => "of failures on a fixed schedule",
             Probabilistic => "from a probabilistic model that is not fitted to data",
@@ -94,9 +137,21 @@ impl Evidence {
             input: Some(class),
             traces: Some(if many { "many" } else { "one" }),
             description: format!("{} {origin}", if many { "many traces" } else { "one trace" }),
-            supports: supports.to_vec(),
-            does_not_support: does_not_support.to_vec(),
+            supports,
+            does_not_support,
             next_step,
         }
     }
+}
+
+/// The claims that a grade supports, and those that it does not.
+fn claims(grade: char, manifest: &Manifest) -> (Vec<&'static str>, Vec<&'static str>) {
+    let claims = [TESTED_ONLY, RANKING, FIGURES];
+    let (supported, others) = claims.split_at(match grade {
+        // Live runs play only the bursts, and sped up.
+        'A' if !manifest.live => 3,
+        'A' | 'B' | 'C' => 2,
+        _ => 1,
+    });
+    (supported.to_vec(), others.to_vec())
 }

@@ -2,11 +2,10 @@
 
 use indexmap::IndexMap;
 use mendbench_files::Scalar;
-use mendbench_stats::interval::ALPHA;
 use serde::Serialize;
 
 use super::{Costs, Estimated};
-use crate::{Candidate, candidates::NAME};
+use crate::{Candidate, Direction, candidates::NAME};
 
 const HORIZON: &str = "horizon";
 const BASELINE: &str = "all";
@@ -69,8 +68,11 @@ pub(super) fn curves<'a>(costs: &Costs<'a>) -> Vec<HorizonCurve<'a>> {
 fn curve<'a>(costs: &Costs<'a>, environment: usize, label: &str, family: &Family, baseline: usize) -> HorizonCurve<'a> {
     let base = costs.value(costs.means.get(environment, baseline));
     let point = |&(horizon, candidate): &(i64, usize)| {
-        let Estimated { value, low, high } =
-            Estimated::student(costs.difference(environment, baseline, candidate), ALPHA);
+        let gain = match costs.objective.direction {
+            Direction::Minimize => costs.difference(environment, baseline, candidate),
+            Direction::Maximize => costs.difference(environment, candidate, baseline),
+        };
+        let Estimated { value, low, high } = Estimated::of(&gain, costs.budget.alpha);
         HorizonPoint {
             horizon,
             reward_delta: value,

@@ -4,8 +4,8 @@ use mendbench_failures::InputClass;
 use mendbench_stats::quantity::{format_number, format_percent};
 use serde::Serialize;
 
-use super::{CellSummary, Comparison, Costs, Named, Regret, Robustness, Separation, Standing, Tier};
-use crate::{Direction, Results};
+use super::{CellSummary, Comparison, Costs, Named, Needs, Regret, Robustness, Separation, Standing, Tier};
+use crate::{Confidence, Direction, Results};
 
 /// What the exit code reports.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -25,8 +25,9 @@ pub struct Recommendation<'a> {
     pub reason: String,
     /// Whether the data separate it from every rival that behaves differently.
     pub separated: bool,
-    /// About how many more runs would separate it from the nearest such rival.
-    pub more_runs: Option<u64>,
+    /// What would separate it from those rivals, or without a pick what would decide the leader's requirements.
+    #[serde(flatten)]
+    pub needs: Needs,
     pub wins_everywhere: bool,
     /// Whether a live system recovered in none of its runs, which matters more than any ranking.
     #[serde(skip)]
@@ -55,7 +56,7 @@ pub(super) fn recommend<'a>(
         candidate: None,
         reason: String::new(),
         separated: false,
-        more_runs: None,
+        needs: Needs::default(),
         wins_everywhere: false,
         none_recovered: results.manifest.live && none_recovered(cells),
     };
@@ -83,11 +84,11 @@ pub(super) fn recommend<'a>(
             let open = contest.rivals.iter().filter(|(_, separation)| !separation.separated && !separation.identical);
             recommendation.separated =
                 open.clone().count() == 0 && contest.rivals.iter().any(|rival| rival.1.separated);
-            recommendation.more_runs = open.filter_map(|(_, separation)| separation.more_runs).max();
+            recommendation.needs = Needs::of_all(open.map(|(_, separation)| separation.needs));
             recommendation.candidate = Some(leader);
             recommendation.wins_everywhere = contest.wins_everywhere;
             sentences.push(contest.sentence);
-            sentences.extend(certainty(results, &contest.rivals, recommendation.more_runs));
+            sentences.extend(certainty(results, &contest.rivals, recommendation.needs));
         }
         (Tier::Eligible, None) => sentences.push(match costs {
             Some(costs) => format!("No recommendation: no run gave a finite {}.", costs.objective.expression),
@@ -96,7 +97,13 @@ pub(super) fn recommend<'a>(
                     .into()
             }
         }),
-        _ => sentences.push(no_choice(cells, leader, tier)),
+        _ => {
+            let checks =
+                cells.iter().filter(|cell| cell.candidate.index == leader.index).flat_map(|cell| &cell.requirements);
+            let open = checks.filter(|check| tier == Tier::Undecided && check.holds.is_none());
+            recommendation.needs = Needs::of_all(open.map(|check| check.needs));
+            sentences.push(no_choice(cells, leader, tier, results.manifest.confidence));
+        }
     }
     if tier == Tier::Eligible {
         sentences.extend(exclusions(standing));
@@ -118,19 +125,23 @@ struct Contest<'a> {
 
 fn in_one_environment<'a>(costs: &Costs, leader: Named, comparisons: &[&Comparison<'a>]) -> Contest<'a> {
     let (pick, measure) = (leader.label(), &costs.objective.expression);
+    let statistic = costs.objective.title();
+    let confidence = costs.results.manifest.confidence;
     let value = costs.unit.format(costs.value(costs.means.get(0, leader.index)));
     let sentence = match comparisons.iter().find(|comparison| !comparison.separation.identical) {
-        None => format!("Pick any, such as {pick}: every candidate has a mean {measure} of {value}."),
+        None => format!("Pick any, such as {pick}: every candidate has a {statistic} of {value}."),
         Some(next) if next.difference.is_finite() => {
             let side = if costs.objective.direction == Direction::Minimize { "lower" } else { "higher" };
             let theirs = costs.value(costs.means.get(0, next.candidate.index));
             let share = (theirs > 0.0).then(|| format!("{} or ", format_percent(next.difference.abs() / theirs)));
-            let ends = [next.low, next.high].map(|end| end * costs.objective.direction.sign());
+            let [one_end, other_end] = [next.low, next.high].map(|end| end * costs.objective.direction.sign());
             format!(
-                "Pick {pick}. Its mean {measure} is {value}, which is {}{} {side}{} than that of the next best, {}.",
+                "Pick {pick}. Its {statistic} is {value}, which is {}{} {side}{} than that of the next best, {}.",
                 share.unwrap_or_default(),
                 costs.unit.format_difference(next.difference.abs()),
-                interval_text(ends[0].min(ends[1]), ends[0].max(ends[1]), |end| costs.unit.format_difference(end)),
+                interval_text(confidence, one_end.min(other_end), one_end.max(other_end), |end| costs
+                    .unit
+                    .format_difference(end)),
                 next.candidate.label(),
             )
         }
@@ -152,6 +163,7 @@ fn across_environments<'a>(
     comparisons: &[Comparison],
 ) -> Contest<'a> {
     let (pick, measure, own) = (leader.label(), &costs.objective.expression, &robustness.regret[0]);
+    let confidence = costs.results.manifest.confidence;
     let amount = |regret| {
         if robustness.regret_is_relative { format_percent(regret) } else { costs.unit.format_difference(regret) }
     };
@@ -162,7 +174,7 @@ fn across_environments<'a>(
             "Pick {pick}. No single candidate wins everywhere, and this one has the least worst-case regret: \
              its {measure} is at most {}{} behind the best, in {}.",
             amount(own.worst.value),
-            interval_text(own.worst.low, own.worst.high, amount),
+            interval_text(confidence, own.worst.low, own.worst.high, amount),
             own.environment,
         ),
     };
@@ -170,7 +182,7 @@ fn across_environments<'a>(
         let (name, place, worst) = (next.candidate.label(), next.environment, next.worst);
         sentence += &match worst.value.is_finite() {
             true => {
-                let interval = interval_text(worst.low, worst.high, amount);
+                let interval = interval_text(confidence, worst.low, worst.high, amount);
                 format!(" The next best, {name}, is up to {}{interval} behind, in {place}.", amount(worst.value))
             }
             false => format!(" The next best, {name}, has runs beyond any limit in {place}."),
@@ -186,27 +198,16 @@ fn across_environments<'a>(
         let (place, behind, best) = (defeat.environment, format_percent(defeat.relative.abs()), defeat.against.label());
         sentence += &format!(" In {place}, which is your own data, the pick is {behind} behind {best}.");
     }
-    // A candidate that is never behind and is clearly ahead somewhere needs no test of its regret.
-    let rival = |regret: &Regret<'a>| {
-        let mut own = comparisons.iter().filter(|it| wins_everywhere && it.candidate.index == regret.candidate.index);
-        let by_regret = regret.separation?;
-        let is_twin = own.clone().count() > 0 && own.clone().all(|it| it.separation.identical);
-        let direct = own.find(|it| it.separation.separated || is_twin);
-        Some((regret.candidate, direct.map_or(by_regret, |it| it.separation)))
-    };
+    let rival = |regret: &Regret<'a>| Some((regret.candidate, regret.separation?));
     let rivals = robustness.regret.iter().filter_map(rival).collect();
     Contest { sentence, rivals, wins_everywhere }
 }
 
-fn interval_text(low: f64, high: f64, format: impl Fn(f64) -> String) -> String {
-    if low.is_finite() && high.is_finite() {
-        format!(" (95% interval {} to {})", format(low), format(high))
-    } else {
-        String::new()
-    }
+fn interval_text(confidence: Confidence, low: f64, high: f64, format: impl Fn(f64) -> String) -> String {
+    confidence.describe(low, high, format).map(|interval| format!(" ({interval})")).unwrap_or_default()
 }
 
-fn certainty(results: &Results, rivals: &[(Named, Separation)], more_runs: Option<u64>) -> Vec<String> {
+fn certainty(results: &Results, rivals: &[(Named, Separation)], needs: Needs) -> Vec<String> {
     let named = |keep: &dyn Fn(&Separation) -> bool| {
         let labels: Vec<_> =
             rivals.iter().filter(|(_, separation)| keep(separation)).map(|(rival, _)| rival.label()).collect();
@@ -218,11 +219,10 @@ fn certainty(results: &Results, rivals: &[(Named, Separation)], more_runs: Optio
         }
     };
     let runs = format_number(results.least_runs() as f64);
-    let doubt = match (named(&|it| !it.separated && !it.identical), more_runs) {
+    let doubt = match (named(&|it| !it.separated && !it.identical), needs.describe("separate them")) {
         (Some(_), _) if results.least_runs() < 2 => Some("One run each cannot tell how sure that is.".into()),
-        (Some(open), Some(more)) => Some(format!(
-            "Allowing for all the comparisons made, {runs} runs cannot separate it from {open}; about {} more would, if the difference is real.",
-            format_number(more as f64)
+        (Some(open), Some(advice)) => Some(format!(
+            "Allowing for all the comparisons made, {runs} runs cannot separate it from {open}. If the difference is real, {advice}."
         )),
         (Some(open), None) => Some(format!("These runs cannot separate it from {open}.")),
         (None, _) => {
@@ -244,10 +244,11 @@ fn sole_choice(results: &Results, cells: &[CellSummary], leader: Named, costs: O
         let (measure, format) = (&costs.objective.expression, |value| costs.unit.format(value));
         sentence += &match (value.beyond, value.count) {
             (0, 0) => format!(" No run has a {measure}."),
-            (0, _) => format!(
-                " Its mean {measure} is {}{}.",
-                format(value.mean),
-                interval_text(value.low, value.high, format)
+            _ if value.value().is_finite() => format!(
+                " Its {} is {}{}.",
+                costs.objective.title(),
+                format(value.value()),
+                interval_text(manifest.confidence, value.low, value.high, format)
             ),
             (beyond, count) => format!(" Its {measure} is beyond any limit in {beyond} of {} runs.", beyond + count),
         };
@@ -255,13 +256,13 @@ fn sole_choice(results: &Results, cells: &[CellSummary], leader: Named, costs: O
     sentence
 }
 
-fn no_choice(cells: &[CellSummary], leader: Named, tier: Tier) -> String {
+fn no_choice(cells: &[CellSummary], leader: Named, tier: Tier, confidence: Confidence) -> String {
     let check_with = |holds| {
         let own = cells.iter().filter(|cell| cell.candidate.index == leader.index);
         let mut checks = own.flat_map(|cell| cell.requirements.iter().map(move |check| (cell, check)));
         checks.find(|(_, check)| check.holds == holds).map_or_else(String::new, |(cell, check)| {
             let format = |value| check.unit.format(value);
-            let interval = interval_text(check.low, check.high, format);
+            let interval = interval_text(confidence, check.low, check.high, format);
             let doubt = check.doubt.as_ref().map(|doubt| format!(": {doubt}")).unwrap_or_default();
             format!("`{}` in {}, with {}{interval}{doubt}", check.requirement, cell.environment, format(check.value))
         })

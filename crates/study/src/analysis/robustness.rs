@@ -1,15 +1,13 @@
 //! What it costs to assume the wrong environment. The equations are those of Ghahremani and Giese,
 //! "Evaluation of Self-Healing Systems", Computers 9(1), 2020.
 
-use mendbench_stats::interval::{Estimate, Moments};
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::{
-    Costs, Estimated, Named, Standing,
-    comparison::{Separation, pairs},
-    costs::Means,
-};
+use super::{Costs, Estimated, Named, Regret, Standing, costs::Term, regret::Field};
+
+/// With more environments than this, a candidate's prediction errors are only the largest for each one assumed.
+const ALL_PAIRS_UP_TO: usize = 10;
 
 #[derive(Default, Serialize)]
 pub struct Robustness<'a> {
@@ -30,18 +28,6 @@ pub struct Choice<'a> {
     pub environment: &'a str,
     pub candidate: Named<'a>,
     pub value: f64,
-}
-
-/// How far a candidate falls behind the best one, in the environment where that is furthest.
-#[derive(Serialize)]
-pub struct Regret<'a> {
-    pub candidate: Named<'a>,
-    pub environment: &'a str,
-    #[serde(flatten)]
-    pub worst: Estimated,
-    /// From the candidate with the least regret.
-    #[serde(flatten)]
-    pub separation: Option<Separation>,
 }
 
 /// Equation 1: |predicted − real| / real.
@@ -100,96 +86,19 @@ impl<'a> Robustness<'a> {
     }
 }
 
-/// `members` from best to worst: by standing, then by worst-case regret.
-pub(crate) fn rank(costs: &Costs, standing: &Standing, members: &[usize]) -> Vec<usize> {
-    Field::new(costs, standing, members).rank(standing, members)
-}
-
-/// The candidates that regret is measured against.
-struct Field<'c, 'a> {
-    costs: &'c Costs<'a>,
-    contenders: Vec<usize>,
-    relative: bool,
-}
-
-impl<'c, 'a> Field<'c, 'a> {
-    fn new(costs: &'c Costs<'a>, standing: &Standing, members: &[usize]) -> Self {
-        let mut field = Field { costs, contenders: standing.contenders(members), relative: true };
-        field.relative = field.bests(&costs.means).iter().all(|&best| !best.is_finite() || costs.value(best) > 0.0);
-        field
+/// The objective in one cell over that in another, less one. It is undefined unless the latter is positive.
+fn relative_change(costs: &Costs, cell: (usize, usize), base: (usize, usize)) -> Estimated {
+    let [value, base_value] =
+        [cell, base].map(|(environment, candidate)| costs.value(costs.means.get(environment, candidate)));
+    if !(base_value > 0.0 && base_value.is_finite()) {
+        return Estimated { value: f64::NAN, low: f64::NAN, high: f64::NAN };
     }
-
-    fn bests(&self, means: &Means) -> Vec<f64> {
-        let best =
-            |environment| self.contenders.iter().map(|&member| means.get(environment, member)).fold(f64::NAN, f64::min);
-        (0..self.costs.environments()).map(best).collect()
-    }
-
-    /// A candidate's regret in each environment.
-    fn regret(&self, means: &Means, bests: &[f64], candidate: usize) -> Vec<f64> {
-        let regret = |(environment, &best): (usize, &f64)| match means.get(environment, candidate) {
-            // An environment in which nobody has a finite value favours nobody here.
-            _ if !best.is_finite() => 0.0,
-            cost if cost.is_nan() => f64::INFINITY,
-            cost => (cost - best) / if self.relative { best.abs() } else { 1.0 },
-        };
-        bests.iter().enumerate().map(regret).collect()
-    }
-
-    fn rank(&self, standing: &Standing, members: &[usize]) -> Vec<usize> {
-        let (costs, bests) = (self.costs, self.bests(&self.costs.means));
-        let key = |candidate| {
-            let regret = self.regret(&costs.means, &bests, candidate);
-            let beyond =
-                (0..bests.len()).map(|environment| costs.share_beyond(environment, candidate)).fold(-1.0, f64::max);
-            [beyond, largest(&regret).1, regret.iter().sum()]
-        };
-        let keys: Vec<_> = (0..costs.candidates()).map(key).collect();
-        standing.best_first(members, |a, b| {
-            let by_regret = keys[a].iter().zip(&keys[b]).map(|(a, b)| a.total_cmp(b));
-            let by_environment = (0..bests.len()).map(|environment| costs.order(environment, a, b));
-            by_regret.chain(by_environment).find(|order| order.is_ne()).unwrap_or(std::cmp::Ordering::Equal)
-        })
-    }
-
-    fn regrets(&self, order: &[usize]) -> Vec<Regret<'a>> {
-        let costs = self.costs;
-        let bests = self.bests(&costs.means);
-        let resampled_bests: Vec<_> = costs.resamples.iter().map(|means| self.bests(means)).collect();
-        let worst = |candidate: usize| {
-            let resamples = costs.resamples.iter().zip(&resampled_bests);
-            let resampled: Vec<_> =
-                resamples.map(|(means, bests)| largest(&self.regret(means, bests, candidate)).1).collect();
-            (largest(&self.regret(&costs.means, &bests, candidate)), resampled)
-        };
-        let ((_, least), resampled_least) = worst(order[0]);
-        let runs = costs.results.least_runs();
-        let regret = |(place, &candidate): (usize, &usize)| {
-            let ((environment, value), resampled) = worst(candidate);
-            let gaps = Moments::of(resampled.iter().zip(&resampled_least).map(|(theirs, least)| theirs - least));
-            let gap = Estimate { value: value - least, standard_error: gaps.sd(), degrees: runs as f64 - 1.0 };
-            let separation = match value.is_finite() {
-                true => Separation::of(gap, runs, pairs(order.len())),
-                false => super::comparison::compare(costs, environment, candidate, order[0]).separation,
-            };
-            Regret {
-                candidate: Named::of(costs.results, candidate),
-                environment: costs.environment_name(environment),
-                worst: Costs::percentiles(value, resampled),
-                separation: (place > 0).then_some(separation),
-            }
-        };
-        order.par_iter().enumerate().map(regret).collect()
-    }
-}
-
-/// The first position of the largest value, and that value.
-fn largest(values: &[f64]) -> (usize, f64) {
-    values.iter().copied().enumerate().rev().max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or((0, 0.0))
-}
-
-fn share_of(amount: f64, base: f64) -> f64 {
-    if base > 0.0 && base.is_finite() { amount / base } else { f64::NAN }
+    let ratio = value / base_value;
+    let slope = costs.value(base_value.recip());
+    let term = |(environment, candidate), slope| Term { environment, candidate, slope };
+    let inference = costs.infer(ratio, &[term(cell, slope), term(base, -ratio * slope)]);
+    let Estimated { low, high, .. } = Estimated::of(&inference, costs.budget.alpha);
+    Estimated { value: (value - base_value) / base_value, low: low - 1.0, high: high - 1.0 }
 }
 
 fn environment_pairs(count: usize) -> impl Iterator<Item = (usize, usize)> {
@@ -198,22 +107,27 @@ fn environment_pairs(count: usize) -> impl Iterator<Item = (usize, usize)> {
 
 pub(super) fn prediction_errors<'a>(costs: &Costs<'a>) -> Vec<PredictionError<'a>> {
     let of_candidate = |candidate: usize| {
-        let different = environment_pairs(costs.environments()).filter(|(assumed, actual)| assumed != actual);
-        different.map(move |(assumed, actual)| {
-            let signed = costs.estimate(|means| {
-                let [predicted, real] =
-                    [assumed, actual].map(|environment| costs.value(means.get(environment, candidate)));
-                share_of(predicted - real, real)
-            });
-            PredictionError {
-                candidate: Named::of(costs.results, candidate),
-                assumed: costs.environment_name(assumed),
-                actual: costs.environment_name(actual),
-                error: magnitude(signed),
-            }
+        let pairs = (0..costs.environments()).flat_map(move |assumed| {
+            actual_environments(costs, candidate, assumed).into_iter().map(move |actual| (assumed, actual))
+        });
+        pairs.map(move |(assumed, actual)| PredictionError {
+            candidate: Named::of(costs.results, candidate),
+            assumed: costs.environment_name(assumed),
+            actual: costs.environment_name(actual),
+            error: magnitude(relative_change(costs, (assumed, candidate), (actual, candidate))),
         })
     };
     (0..costs.candidates()).into_par_iter().flat_map_iter(of_candidate).collect()
+}
+
+fn actual_environments(costs: &Costs, candidate: usize, assumed: usize) -> Vec<usize> {
+    let others = (0..costs.environments()).filter(|&actual| actual != assumed);
+    if costs.environments() <= ALL_PAIRS_UP_TO {
+        return others.collect();
+    }
+    let cost = |environment| costs.means.get(environment, candidate);
+    let error = |actual: &usize| (cost(assumed) / cost(*actual) - 1.0).abs().max(0.0);
+    others.max_by(|a, b| error(a).total_cmp(&error(b))).into_iter().collect()
 }
 
 /// Taken after the interval, so that an error that may be zero has an interval that reaches zero.
@@ -227,12 +141,15 @@ fn decision_losses<'a>(costs: &Costs<'a>, winners: &[usize]) -> Vec<DecisionLoss
         assumed: costs.environment_name(assumed),
         actual: costs.environment_name(actual),
         candidate: Named::of(costs.results, winners[assumed]),
-        loss: costs.estimate(|means| {
-            let best = means.get(actual, winners[actual]);
-            share_of(best - means.get(actual, winners[assumed]), costs.value(best))
-        }),
+        loss: as_gain(costs, relative_change(costs, (actual, winners[assumed]), (actual, winners[actual]))),
     };
     environment_pairs(winners.len()).map(loss).collect()
+}
+
+/// A change of the objective, turned so that a gain is positive.
+fn as_gain(costs: &Costs, change: Estimated) -> Estimated {
+    let [value, one_end, other_end] = [change.value, change.low, change.high].map(|it| 0.0 - costs.value(it));
+    Estimated { value, low: one_end.min(other_end), high: one_end.max(other_end) }
 }
 
 fn decision_risks(costs: &Costs, winners: &[usize], runtime_left_out: bool) -> Vec<DecisionRisk> {

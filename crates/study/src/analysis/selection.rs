@@ -36,10 +36,11 @@ pub fn select(mut results: Results, only: &[(String, Vec<String>)]) -> Result<Re
         }
         kept.retain(|candidate| members.contains(candidate));
     }
-    match kept.is_empty() {
-        true => Err(InputError::new("no candidate has all the values given to --only").cure("leave one of them out")),
-        false => Ok(results.restricted(&kept)),
+    if kept.is_empty() {
+        return Err(InputError::new("no candidate has all the values given to --only").cure("leave one of them out"));
     }
+    results.manifest.hidden_candidates += results.manifest.candidates.len() - kept.len();
+    Ok(results.restricted(&kept))
 }
 
 /// The candidates with each value of a parameter, keyed by that value as text.

@@ -2,16 +2,12 @@
 
 use indexmap::IndexMap;
 use mendbench_files::InputError;
-use mendbench_stats::{
-    Interval,
-    interval::{ALPHA, Moments, clopper_pearson, exact_quantile, quantile},
-    quantity::counted,
-};
+use mendbench_stats::interval::{Moments, select_quantile};
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::{Costs, Named};
-use crate::{Requirement, Results, RunFailure, Unit};
+use super::{Availabilities, Costs, Named, Observed, RequirementCheck, check};
+use crate::{Confidence, Expression, Measure, Requirement, Results, RunFailure, Unit};
 
 /// The summary lists this many of a cell's failed runs; runs.csv has them all.
 const LISTED_FAILURES: usize = 10;
@@ -26,6 +22,8 @@ pub struct CellSummary<'a> {
     pub failed_runs: Vec<FailedRun<'a>>,
     pub objective: Option<MeasureSummary>,
     pub measures: IndexMap<&'a str, MeasureSummary>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub availability: Option<Availabilities<'a>>,
     pub requirements: Vec<RequirementCheck>,
 }
 
@@ -42,8 +40,14 @@ pub struct FailedRun<'a> {
 pub struct MeasureSummary {
     /// Infinite if any run was beyond any limit.
     pub mean: f64,
+    /// For the objective: its percentile if it is one, and otherwise the mean. The interval is of this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub value: Option<f64>,
     pub low: f64,
     pub high: f64,
+    /// The share of the interval that is the error of a log or a calibration, and that more runs leave as it is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub input_share: Option<f64>,
     pub p50: f64,
     pub p95: f64,
     /// The runs that have a finite value.
@@ -54,70 +58,38 @@ pub struct MeasureSummary {
     pub mean_of_counted: f64,
 }
 
-#[derive(Clone, Debug, Serialize)]
-pub struct RequirementCheck {
-    pub requirement: String,
-    pub value: f64,
-    pub low: f64,
-    pub high: f64,
-    /// `None` when the interval straddles the limit, or runs that could change the answer have no value.
-    pub holds: Option<bool>,
-    /// Why it is undecided.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub doubt: Option<String>,
-    /// The runs that have a value.
-    pub count: usize,
-    #[serde(skip)]
-    pub unit: Unit,
-}
-
 impl MeasureSummary {
     pub fn of(values: &[f64], unit: Unit) -> MeasureSummary {
-        MeasureSummary::of_owned(values.to_vec(), unit)
+        MeasureSummary::of_observed(Observed::alone(values.to_vec(), unit), Confidence::default())
     }
 
-    /// Sorts in place, which matters when there are millions.
-    fn of_owned(values: Vec<f64>, unit: Unit) -> MeasureSummary {
+    /// The figure that the interval is of.
+    pub fn value(&self) -> f64 {
+        self.value.unwrap_or(self.mean)
+    }
+
+    /// Takes the values over and reorders them, which matters when there are millions.
+    fn of_observed(observed: Observed, confidence: Confidence) -> MeasureSummary {
+        let inference = observed.infer();
+        let interval = inference.interval(confidence.alpha());
+        let Observed { mut values, quantile, sampling, .. } = observed;
+        values.retain(|value| !value.is_nan());
         let finite = Moments::of(values.iter().copied().filter(|value| value.is_finite()));
-        let sorted = sorted_present(values);
-        let infinite: f64 = sorted.iter().filter(|value| value.is_infinite()).sum();
-        let (count, mean) = (finite.count() as usize, if infinite == 0.0 { finite.mean() } else { infinite });
-        let interval = if infinite == 0.0 { mean_interval(&sorted, finite, unit) } else { Some(Interval::point(mean)) };
-        let Interval { low, high } = interval.unwrap_or(Interval::point(f64::NAN));
-        let (p50, p95) = (quantile(&sorted, 0.5), quantile(&sorted, 0.95));
+        let infinite: f64 = values.iter().filter(|value| value.is_infinite()).sum();
+        let count = finite.count() as usize;
         MeasureSummary {
-            mean,
-            low,
-            high,
-            p50,
-            p95,
+            mean: if infinite == 0.0 { finite.mean() } else { infinite },
+            value: quantile.map(|_| inference.value),
+            low: interval.low,
+            high: interval.high,
+            input_share: sampling.map(|_| inference.input_share(confidence.alpha())),
+            p50: select_quantile(&mut values, 0.5),
+            p95: select_quantile(&mut values, 0.95),
             count,
-            beyond: sorted.len() - count,
+            beyond: values.len() - count,
             mean_of_counted: finite.mean(),
         }
     }
-}
-
-fn sorted_present(mut values: Vec<f64>) -> Vec<f64> {
-    values.retain(|value| !value.is_nan());
-    values.sort_unstable_by(f64::total_cmp);
-    values
-}
-
-fn mean_interval(values: &[f64], moments: Moments, unit: Unit) -> Option<Interval> {
-    // Student's t would claim certainty from five successes in five runs.
-    let looks_like_flag =
-        unit == Unit::Unknown && values.len() > 1 && values.iter().all(|&value| value == 0.0 || value == 1.0);
-    if (unit == Unit::Flag && !values.is_empty()) || looks_like_flag {
-        let hits = values.iter().filter(|&&value| value == 1.0).count();
-        return Some(clopper_pearson(hits as u64, values.len() as u64, ALPHA));
-    }
-    let Interval { low, high } = moments.student_t(ALPHA)?;
-    Some(match unit {
-        Unit::Fraction => Interval { low: low.max(0.0), high: high.min(1.0) },
-        Unit::Seconds | Unit::Amount => Interval { low: low.max(0.0), high },
-        _ => Interval { low, high },
-    })
 }
 
 pub(crate) fn summarise<'a>(
@@ -137,11 +109,14 @@ pub(crate) fn summarise<'a>(
         // One measure of a large cell at a time, so that memory does not grow with the threads.
         let at_once = if results.is_large() { manifest.measures.len() } else { 1 };
         let measures = manifest.measures.par_iter().enumerate().with_min_len(at_once);
-        let measures: Vec<_> = measures
-            .map(|(index, measure)| (measure.name.as_str(), MeasureSummary::of_owned(cell.column(index), measure.unit)))
-            .collect();
+        let summarise_measure = |(index, measure): (usize, &'a Measure)| {
+            let name = Expression::Name(measure.name.clone());
+            let observed = results.observe(cell.column(index), &name, measure.unit, (environment, candidate));
+            (measure.name.as_str(), MeasureSummary::of_observed(observed, manifest.confidence))
+        };
+        let measures: Vec<_> = measures.map(summarise_measure).collect();
         let checks = requirements.iter().map(|requirement| check(results, requirement, environment, candidate));
-        Ok(CellSummary {
+        let summary = CellSummary {
             candidate: Named::of(results, candidate),
             environment: &manifest.environments[environment].name,
             runs: cell.runs().count(),
@@ -149,8 +124,10 @@ pub(crate) fn summarise<'a>(
             failed_runs: cell.failures().iter().take(LISTED_FAILURES).map(failed_run).collect(),
             objective,
             measures: measures.into_iter().collect(),
-            requirements: checks.collect::<Result<_, _>>()?,
-        })
+            availability: None,
+            requirements: checks.collect::<Result<_, InputError>>()?,
+        };
+        Ok(CellSummary { availability: Availabilities::of(results, requirements, &summary, environment), ..summary })
     };
     results
         .positions()
@@ -163,52 +140,9 @@ pub(crate) fn summarise<'a>(
 }
 
 pub(crate) fn objective_summary(costs: &Costs, environment: usize, candidate: usize) -> MeasureSummary {
-    let values: Vec<_> = costs.runs(environment, candidate).iter().map(|&cost| costs.value(cost)).collect();
-    MeasureSummary::of_owned(values, costs.unit)
-}
-
-pub(crate) fn check(
-    results: &Results,
-    requirement: &Requirement,
-    environment: usize,
-    candidate: usize,
-) -> Result<RequirementCheck, InputError> {
-    let values = sorted_present(results.evaluate(&requirement.of, environment, candidate)?);
-    let (unit, present) = (results.unit_of(&requirement.of), values.len());
-    let (value, interval) = match requirement.quantile {
-        Some(share) => (quantile(&values, share), exact_quantile(&values, share, ALPHA)),
-        None => {
-            let MeasureSummary { mean, low, high, .. } = MeasureSummary::of_owned(values, unit);
-            (mean, if low.is_nan() { Interval::UNBOUNDED } else { Interval { low, high } })
-        }
-    };
-    let cell = results.cell(environment, candidate);
-    let lacking = cell.runs().count() - cell.failures().len() - present;
-    // Another tool's blank may be a run that timed out.
-    let is_excused = results.manifest.has_seeds() && results.may_be_absent(&requirement.of);
-    let objection = if !cell.failures().is_empty() {
-        Some(format!("{} failed", counted(cell.failures().len(), "run")))
-    } else if present == 0 || (lacking > 0 && !is_excused) {
-        Some(format!("it has no value in {lacking} of {} runs", cell.runs().count()))
-    } else if let Some(eventful) = results.too_few_eventful_runs(environment, candidate) {
-        Some(format!("only {} met any failure", counted(eventful, "run")))
-    } else {
-        // One division by zero would otherwise meet any lower limit.
-        (requirement.quantile.is_none() && value.is_infinite())
-            .then(|| "one infinite run makes the mean infinite, so use a percentile".into())
-    };
-    let holds = requirement.holds(interval).filter(|&holds| present > 0 && (!holds || objection.is_none()));
-    let doubt = holds.is_none().then(|| objection.unwrap_or_else(|| "more runs may decide it".into()));
-    Ok(RequirementCheck {
-        requirement: requirement.text.clone(),
-        value,
-        low: interval.low,
-        high: interval.high,
-        holds,
-        doubt,
-        count: present,
-        unit,
-    })
+    let summary =
+        MeasureSummary::of_observed(costs.observed(environment, candidate), costs.results.manifest.confidence);
+    MeasureSummary { value: Some(summary.value()), ..summary }
 }
 
 /// What the reader must know beside the figures.

@@ -91,7 +91,8 @@ fn objection(part: &Manifest, model: &Manifest) -> Option<String> {
         Some(format!("it is part of {} runs, not of {}", part.runs, model.runs))
     } else {
         // The runs would fit, but the verdict would depend on whose goals are taken.
-        let has_other_goals = part.objectives != model.objectives || part.require != model.require;
+        let has_other_goals =
+            part.objectives != model.objectives || part.require != model.require || part.confidence != model.confidence;
         has_other_goals.then(|| "its objective or requirements differ".into())
     }
 }

@@ -113,7 +113,8 @@ fn lead(check: &Check) -> String {
         None if check.rankings.is_empty() => String::new(),
         None => " Both pick the same candidate in every environment.".into(),
     };
-    let is_off = |cell: &&Cell| cell.recovery_time.verdict(check.options.tolerance) == Verdict::Fails;
+    let tail = check.options.confidence.alpha() / 2.0;
+    let is_off = |cell: &&Cell| cell.recovery_time.verdict(check.options.tolerance, tail) == Verdict::Fails;
     let recovery = check.cells.iter().find(is_off).map_or(String::new(), |cell| {
         format!(" It misses the recovery time of {} by {}.", name(check, cell), error(cell.recovery_time.error))
     });
@@ -126,7 +127,7 @@ fn predictions(check: &Check) -> Section {
     let table = |id: &str, caption: &str, of: fn(&Cell) -> &Comparison, format: fn(f64) -> String| {
         let numbers = ["runs", "measured", "predicted", "error"].map(Column::number);
         let row = |cell: &Cell| {
-            let Comparison { measured, predicted, error: relative } = of(cell);
+            let Comparison { measured, predicted, error: relative, .. } = of(cell);
             let (runs, name) = (measured.count.to_string(), name(check, cell));
             vec![name, runs, estimated(measured, format), estimated(predicted, format), error(*relative)]
         };
@@ -142,7 +143,10 @@ fn predictions(check: &Check) -> Section {
     let plot = Intervals::new(Axis::linear("error in lost availability (%)"), rows).reference(-limit).reference(limit);
     let key =
         "Above zero, the model expects more loss than there was. Dashes mark the tolerance; a shaded row is beyond it";
-    let lost = "Lost availability (100% less the availability), with 95% intervals. The error is paired by trace";
+    let lost = &format!(
+        "Lost availability (100% less the availability), with {} intervals. The error is paired by trace",
+        check.options.confidence
+    );
     let section = Section::new("Predicted against measured")
         .table(table("lost-availability", lost, |cell| &cell.lost_availability, format_percent))
         .figure(Figure::new("errors", key, plot));

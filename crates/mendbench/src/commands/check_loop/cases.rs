@@ -57,6 +57,7 @@ impl Cases {
             return Ok(Cases { has_given_length: cases.study.profile.default_duration.is_some(), ..cases });
         }
         let flags = StudyFlags {
+            confidence: None,
             study: path.into(),
             seed: None,
             runs: None,

@@ -8,7 +8,7 @@ use mendbench_stats::quantity::counted;
 use mendbench_study::{Halt, Manifest, Prepared, Scrutiny, Shard, Share, Store, hash_json, stop};
 use serde_json::json;
 
-use super::{Args, abandon, failed_runs, show_plan};
+use super::{Args, abandon, failed_runs, plan};
 use crate::{
     cluster::{Job, Request},
     flags::OpenStudy,
@@ -39,7 +39,7 @@ pub fn one(args: &Args, mut prepared: Prepared, shard: Shard) -> Result<()> {
     let done_elsewhere = cluster.whole.as_deref().map(Store::read).transpose()?;
     let share = Share::of(shard, &prepared.manifest, done_elsewhere.as_ref());
     if common.dry_run {
-        return show_plan(&prepared, share.runs(), common.json);
+        return plan::show(&prepared, share.runs(), common.json);
     }
     prepared.manifest.shard = Some(shard);
     let folder = cluster.results_folder(common.out.as_deref(), &prepared.manifest.name);

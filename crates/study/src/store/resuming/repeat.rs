@@ -74,7 +74,7 @@ pub(super) fn lasting_change(prepared: &Prepared, stored: &Results, runs: &[Posi
 }
 
 fn again(prepared: &Prepared, at: Position) -> Result<Outcome, Halt> {
-    let trace = prepared.trace(at.environment, at.run)?;
+    let trace = prepared.trace_of_run(at.environment, at.run)?;
     let outcome = prepared.run_one(at.environment, at.candidate, at.run, &trace, false)?.outcome;
     if stop::requested() { Err(Halt::Interrupted) } else { Ok(outcome) }
 }

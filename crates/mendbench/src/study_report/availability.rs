@@ -1,0 +1,51 @@
+//! The least available service beside the average.
+
+use mendbench_report::{Column, Section, Table};
+use mendbench_stats::quantity::{format_digits, format_percent};
+use mendbench_study::{
+    Unit,
+    analysis::{Availability, Estimated, Summary},
+};
+
+use super::{PLOTTED_ROWS, TERMINAL_ROWS, interval, interval_column};
+
+pub fn section(summary: &Summary) -> Option<Section> {
+    let cells: Vec<_> = summary.best_first().filter_map(|cell| Some((cell, cell.availability.as_ref()?))).collect();
+    let shown = |worst: &Option<Availability>, average: &Availability| {
+        let worst = worst.as_ref().unwrap_or(average);
+        (worst.minutes_a_month.is_some(), worst.error_budget_used.is_some())
+    };
+    let (has_minutes, has_budget) = cells.first().map(|(_, it)| shown(&it.worst, &it.average))?;
+    let environments = summary.cells.len() / summary.ranking.len();
+
+    let mut columns: Vec<_> = ["candidate", "environment", "service"].map(Column::text).into();
+    columns.extend([Column::number("availability"), interval_column(summary)]);
+    columns.extend(has_minutes.then(|| Column::number("minutes down a month")));
+    columns.extend(has_budget.then(|| Column::number("error budget used")));
+    let mut caption =
+        "The share of all replicas that work, and the share of time in which the least available service serves."
+            .to_owned();
+    if has_budget {
+        caption += " The error budget is the downtime that the required availability allows.";
+    }
+    let mut table = Table::new("availability", caption, columns).terminal_rows(TERMINAL_ROWS.min(2 * environments));
+    for (cell, both) in cells.into_iter().take(PLOTTED_ROWS.max(environments)) {
+        for availability in [Some(&both.average), both.worst.as_ref()].into_iter().flatten() {
+            let service = availability.name.map_or("average".into(), |name| format!("worst: {name}"));
+            let format = |share| Unit::Fraction.format(share);
+            let Estimated { value, low, high } = availability.share;
+            let mut row = vec![cell.candidate.label().to_owned(), cell.environment.into(), service];
+            row.extend([format(value), interval(low, high, format)]);
+            row.extend(availability.minutes_a_month.map(|minutes| with_range(minutes, |it| format_digits(it, 3))));
+            let used = availability.error_budget_used.zip(availability.target);
+            let used = used.map(|(used, target)| format!("{} of {}", with_range(used, format_percent), format(target)));
+            row.extend(has_budget.then(|| used.unwrap_or_else(|| "–".into())));
+            table.push_row(row);
+        }
+    }
+    Some(Section::new("Availability").table(table))
+}
+
+fn with_range(Estimated { value, low, high }: Estimated, format: impl Fn(f64) -> String) -> String {
+    if low < high { format!("{} ({})", format(value), interval(low, high, &format)) } else { format(value) }
+}

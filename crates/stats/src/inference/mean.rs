@@ -1,0 +1,148 @@
+//! Student's t, widened on the side of a long tail.
+//!
+//! A sample that has missed the tail has too low a mean and too low a spread at once, so t alone fails on that side:
+//! on 30 lognormal runs with a sigma of 1.5 it covers 79%. The known corrections (Johnson 1978, Hall 1992) take the
+//! sample's skewness at face value, which is too low as well, and reach 88%.
+
+use super::{Errors, Inference, Scale, Shape, Side};
+use crate::{
+    interval::{Estimate, Moments, normal_critical, student_critical},
+    versions::{Sampling, VERSIONS, Variances},
+};
+
+/// A measure that left its resting value in fewer runs than this has not shown its size. It is also the fewest runs
+/// that a sign test can tell from chance.
+pub const FEW: usize = 6;
+/// The standard error on the long side grows by e to this multiple of the mean's skewness. It is the least half-step
+/// at which 30 runs of that lognormal, or of a Pareto with an index of 2, are covered 95% of the time.
+const CAUTION: f64 = 2.5;
+/// The widening for a sample's own error stops at this relative error, since a value near zero has no scale.
+const MOST_INPUT_SKEW: f64 = 0.6;
+
+/// Student's t with a standard error for each side.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Leaning {
+    variances: Variances,
+    /// The skewness of the mean, towards each side.
+    noise_skew: [f64; 2],
+    input_skew: [f64; 2],
+}
+
+/// How many independent runs a cell is worth. It holds the variances of a mean, as multiples of one run's.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Trials(Variances);
+
+pub(super) fn infer(values: &[f64], scale: Scale, sampling: Option<Sampling>) -> Inference {
+    let present = || values.iter().copied().filter(|value| value.is_finite());
+    let moments = Moments::of(present());
+    let runs = moments.count() as usize;
+    let variances = Variances::of(values, moments, sampling);
+    let differing_from = |usual: f64| present().filter(|&value| value != usual).count();
+
+    let shape = if scale.is_flag && runs > 0 {
+        let is_lopsided = differing_from(moments.mean().round()) < FEW;
+        Shape::Binomial(match sampling {
+            Some(_) if !is_lopsided => Trials::by_variance(moments, variances),
+            _ => Trials::by_design(runs, sampling),
+        })
+    } else if runs < 2 {
+        Shape::Unknown
+    } else {
+        let seen = Leaning::of(present(), moments, variances, scale);
+        match scale.rest.filter(|&rest| differing_from(rest) < FEW.min(runs / 2 + 1)) {
+            Some(rest) => Shape::Sparse { seen, rest, trials: Trials::by_design(runs, sampling) },
+            None => Shape::Leaning(seen),
+        }
+    };
+    Inference { value: moments.mean(), range: scale.range, shape }
+}
+
+impl Leaning {
+    fn of(values: impl Iterator<Item = f64>, moments: Moments, variances: Variances, scale: Scale) -> Leaning {
+        let mean = moments.mean();
+        let mut cubes = 0.0;
+        let mut has_one_sign = true;
+        for value in values {
+            cubes += (value - mean).powi(3);
+            has_one_sign &= value * mean >= 0.0;
+        }
+        let squares = moments.sd().powi(2) * (moments.count() - 1) as f64;
+        let seen = if squares > 0.0 { cubes / squares.powf(1.5) } else { 0.0 };
+
+        // Values that crowd against a bound have their tail on the other side, however few show it.
+        let nearest =
+            if mean - scale.range.low <= scale.range.high - mean { scale.range.low } else { scale.range.high };
+        let is_bounded = nearest.is_finite() && (scale.range.low >= 0.0 || !has_one_sign);
+        let distance = mean - if is_bounded { nearest } else { 0.0 };
+        let relative = |variance: f64| if distance == 0.0 { 0.0 } else { variance.sqrt() / distance };
+        // A gamma distribution's skewness is twice its relative spread.
+        let expected = if is_bounded || has_one_sign { 2.0 * relative(variances.noise) } else { 0.0 };
+        let sides = [Side::Below, Side::Above];
+        Leaning {
+            variances,
+            noise_skew: sides.map(|side| (side.sign() * seen).max(side.sign() * expected).clamp(0.0, 1.0)),
+            input_skew: sides.map(|side| (side.sign() * relative(variances.input)).clamp(0.0, MOST_INPUT_SKEW)),
+        }
+    }
+
+    pub fn margin(&self, side: Side, tail: f64, errors: Errors) -> f64 {
+        let standard_error = self.towards(side, errors).standard_error;
+        // The sample's part is a share of the whole margin, and so takes its degrees of freedom.
+        let degrees = self.towards(side, if errors == Errors::Input { Errors::ALL } else { errors }).degrees;
+        if standard_error == 0.0 { 0.0 } else { student_critical(tail, degrees) * standard_error }
+    }
+
+    pub fn p_value(&self, value: f64, side: Side) -> f64 {
+        Estimate { value, ..self.towards(side, Errors::ALL) }.p_value().unwrap_or(f64::NAN)
+    }
+
+    fn towards(&self, side: Side, errors: Errors) -> Estimate {
+        let whole = self.variances;
+        let (noise, input) = errors.of(whole);
+        let part = |variance: f64, of_whole: f64, skew: [f64; 2], degrees: f64| {
+            // A mean's skewness shrinks as its standard error does.
+            let skew = if variance > 0.0 { skew[side as usize] * (variance / of_whole).sqrt() } else { 0.0 };
+            Estimate { value: 0.0, standard_error: variance.sqrt() * widening(skew), degrees }
+        };
+        let of_noise = part(noise, whole.noise, self.noise_skew, whole.noise_degrees);
+        if input == 0.0 {
+            return of_noise;
+        }
+        of_noise.minus(part(input, whole.input, self.input_skew, whole.input_degrees))
+    }
+}
+
+fn widening(skew: f64) -> f64 {
+    (CAUTION * skew).exp()
+}
+
+/// The factor for the long side of a sample's error that is this share of the value.
+pub(super) fn input_widening(relative_error: f64) -> f64 {
+    widening(relative_error.clamp(0.0, MOST_INPUT_SKEW))
+}
+
+impl Trials {
+    pub fn of(&self, errors: Errors) -> f64 {
+        let (noise, input) = errors.of(self.0);
+        (noise + input).recip()
+    }
+
+    /// As many as would give a share this variance (Korn and Graubard 1998).
+    fn by_variance(moments: Moments, variances: Variances) -> Trials {
+        let of_one_run = moments.mean() * (1.0 - moments.mean());
+        let student = (student_critical(0.025, variances.input_degrees) / normal_critical(0.025)).powi(2);
+        Trials(Variances {
+            noise: (moments.count() as f64).recip(),
+            input: student * variances.input / of_one_run,
+            sure_input: student * variances.sure_input / of_one_run,
+            ..variances
+        })
+    }
+
+    /// Runs that all came out alike show no variance, so those of one version are taken to be as alike as they can be.
+    fn by_design(runs: usize, sampling: Option<Sampling>) -> Trials {
+        let alike = sampling.map_or(0.0, |it| it.draws.map_or(1.0, |draws| draws / (1.0 + draws)));
+        let input = alike / VERSIONS as f64;
+        Trials(Variances { noise: (runs as f64).recip(), input, sure_input: input, ..Variances::default() })
+    }
+}

@@ -1,0 +1,55 @@
+//! How sure a study's intervals and verdicts are to be.
+
+use std::{fmt, str::FromStr};
+
+use mendbench_files::Amount;
+use mendbench_stats::{interval::ALPHA, quantity::format_digits};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Confidence(f64);
+
+impl Confidence {
+    pub fn level(self) -> f64 {
+        self.0
+    }
+
+    /// The chance that an interval misses.
+    pub fn alpha(self) -> f64 {
+        1.0 - self.0
+    }
+
+    /// Such as "95% interval 3 to 5".
+    pub fn describe(self, low: f64, high: f64, format: impl Fn(f64) -> String) -> Option<String> {
+        match (low.is_finite(), high.is_finite()) {
+            (true, true) => Some(format!("{self} interval {} to {}", format(low), format(high))),
+            (true, false) => Some(format!("{self} interval from {} up, with no known end", format(low))),
+            (false, true) => Some(format!("{self} interval up to {}, with no known start", format(high))),
+            (false, false) => None,
+        }
+    }
+}
+
+impl Default for Confidence {
+    fn default() -> Self {
+        Confidence(1.0 - ALPHA)
+    }
+}
+
+impl FromStr for Confidence {
+    type Err = String;
+
+    /// Reads 99%, 0.99 or 99.
+    fn from_str(text: &str) -> Result<Self, String> {
+        let level = Amount::value_of(text).map(|value| if value > 1.0 { value / 100.0 } else { value });
+        let level = level.filter(|level| (0.5..=0.999_999).contains(level));
+        level.map(Confidence).ok_or_else(|| format!("`{text}` is not a confidence from 50% to 99.9999%, such as 99%"))
+    }
+}
+
+impl fmt::Display for Confidence {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "{}%", format_digits(100.0 * self.0, 6))
+    }
+}
