@@ -29,6 +29,12 @@ enum Task {
     Dist,
     /// Install from the archive, from git and from packages, and run every example from each
     Installs,
+    /// Measure how often intervals and verdicts are right, over known truths
+    Coverage {
+        /// `--repeats N`, and words that a row must have
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        args: Vec<String>,
+    },
     /// Measure every speed target beside its yardstick. Run it on an idle machine
     Bench {
         /// Run only these suites
@@ -43,6 +49,7 @@ fn main() -> anyhow::Result<()> {
         Task::Demo(args) => demo::run(&args),
         Task::Dist => dist::build().map(drop),
         Task::Installs => installs::check(),
+        Task::Coverage { args } => test::coverage(&args),
         Task::Bench { suites } => bench::run(&suites),
     }
 }

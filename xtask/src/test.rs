@@ -1,10 +1,10 @@
-//! `cargo xtask test` and `cargo xtask lint`.
+//! `cargo xtask test`, `lint` and `coverage`.
 
 use anyhow::Result;
 use mendbench_testkit::SKIP_LOG;
 
 use crate::{
-    setup::{cargo, command, install, install_packages, succeed},
+    setup::{cargo, command, install, install_packages, succeed, target_folder},
     tools,
 };
 
@@ -14,6 +14,12 @@ pub fn test(args: &[String]) -> Result<()> {
     let outcome = succeed(cargo(&["test", "--workspace", "--no-fail-fast"]).args(args).env(SKIP_LOG, skips.path()));
     print!("{}", std::fs::read_to_string(skips.path())?);
     outcome
+}
+
+pub fn coverage(args: &[String]) -> Result<()> {
+    // Beside the program, so that the libraries have the features that they were already built with.
+    succeed(&mut cargo(&["build", "--release", "--package", "mendbench", "--package", "mendbench-coverage"]))?;
+    succeed(command(target_folder().join("release/mendbench-coverage"), &[]).args(args))
 }
 
 pub fn lint() -> Result<()> {

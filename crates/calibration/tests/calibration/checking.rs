@@ -42,7 +42,7 @@ fn lone_crashes_predict_a_queue_for_the_worker() {
     let check = check(&bursts([TAKES; 2])).unwrap();
     assert_eq!(check.verdict, Verdict::Holds);
     for (cell, service_seconds) in check.cells.iter().zip([3.15, 2.1]) {
-        let lost = cell.lost_availability;
+        let lost = &cell.lost_availability;
         assert!((lost.predicted.mean - service_seconds / 80.0).abs() < 1e-9, "{lost:?}");
         assert!((lost.error.value + 0.05 / (service_seconds + 0.05)).abs() < 1e-9, "{lost:?}");
         assert!(cell.recovery_time.error.value.abs() < 0.03 && cell.repairs.error.value == 0.0);

@@ -1,6 +1,7 @@
 //! The distribution of a number over runs: a hitting time, or a run's extreme.
 
 use mendbench_stats::Interval;
+use mendbench_stats::inference::{Inference, Scale};
 use mendbench_stats::interval::{Moments, dkw_quantile, quantile};
 
 use super::Estimate;
@@ -42,10 +43,14 @@ impl Sample {
         self.moments.sd()
     }
 
-    /// With Student's t interval, which is approximate. NaN without values.
+    /// With the interval that a study would give it. NaN without values.
     pub fn mean(&self, alpha: f64) -> Estimate {
-        let value = if self.values.is_empty() { f64::NAN } else { self.moments.mean() };
-        Estimate { value, interval: self.moments.student_t(alpha).unwrap_or(Interval::UNBOUNDED) }
+        let least = if self.values.iter().all(|&value| value >= 0.0) { 0.0 } else { f64::NEG_INFINITY };
+        let range = self.limits.unwrap_or(Interval { low: least, high: f64::INFINITY });
+        let mut inference = Inference::mean(&self.values, Scale::within(range.low, range.high).resting_at(0.0), None);
+        inference.value = self.moments.mean();
+        let interval = Some(inference.interval(alpha)).filter(|interval| !interval.low.is_nan());
+        Estimate { value: inference.value, interval: interval.unwrap_or(Interval::UNBOUNDED) }
     }
 
     /// With an interval from the DKW band, which holds for all quantiles at once.

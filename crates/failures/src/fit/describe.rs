@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 use mendbench_files::InputError;
 use mendbench_stats::Seed;
 use mendbench_stats::fitting::{best_family, fit_families};
+use mendbench_stats::inference::{Inference, Scale};
 use mendbench_stats::interval::{ALPHA, Moments, quantile};
 use mendbench_stats::quantity::DAY;
 
@@ -77,13 +78,9 @@ pub(super) fn daily_rates(history: &History, parts: usize) -> Vec<f64> {
 
 pub(super) fn rate(history: &History) -> Rate {
     let parts = (history.burst_count() / 4).clamp(2, PARTS);
-    let rates = Moments::of(daily_rates(history, parts));
-    let mean = rates.mean();
-    rates.student_t(ALPHA).map_or(Rate { mean, low: mean, high: mean }, |interval| Rate {
-        mean,
-        low: interval.low.max(0.0),
-        high: interval.high,
-    })
+    let rate = Inference::mean(&daily_rates(history, parts), Scale::within(0.0, f64::INFINITY), None);
+    let interval = rate.interval(ALPHA);
+    Rate { mean: rate.value, low: interval.low, high: interval.high }
 }
 
 pub(super) fn rate_over_time(history: &History) -> Vec<[f64; 2]> {
