@@ -174,8 +174,11 @@ impl Results {
             cell.failures.insert(run, failure.clone());
         } else {
             cell.failures.remove(&run);
-            for (name, value) in &outcome.measures {
-                let measure = self.measure(name).unwrap_or_else(|| self.add_measure(name));
+            for (place, (name, value)) in outcome.measures.iter().enumerate() {
+                // A simulator gives its measures in the order of its profile, which spares the search.
+                let in_place = self.manifest.measures.get(place).is_some_and(|measure| measure.name == *name);
+                let known = if in_place { Some(place) } else { self.measure(name) };
+                let measure = known.unwrap_or_else(|| self.add_measure(name));
                 self.cells[index].columns[measure].set(run, *value);
             }
         }

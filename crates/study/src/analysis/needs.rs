@@ -6,6 +6,9 @@ use serde::Serialize;
 
 use crate::Manifest;
 
+/// Nobody waits for a log that is longer by more than this factor.
+const LARGEST_GROWTH: f64 = 1000.0;
+
 /// Each amount is rough, and takes the estimate to be right.
 #[derive(Clone, Copy, Debug, Default, Serialize)]
 pub struct Needs {
@@ -21,6 +24,9 @@ pub struct Needs {
     pub is_of_sample: bool,
     #[serde(skip)]
     pub runs_may_help: bool,
+    /// Whether it would take a sample that nobody could collect.
+    #[serde(skip)]
+    is_out_of_reach: bool,
 }
 
 impl Needs {
@@ -36,6 +42,7 @@ impl Needs {
             more_live_faults: manifest.calibration.zip(shortfall.sample).map(|(had, factor)| more(had.faults, factor)),
             is_of_sample: shortfall.is_of_sample,
             runs_may_help: !shortfall.is_of_sample,
+            is_out_of_reach: shortfall.is_of_sample && shortfall.sample.is_none_or(|factor| factor > LARGEST_GROWTH),
         }
     }
 
@@ -49,6 +56,7 @@ impl Needs {
                 more_live_faults: one.more_live_faults.max(other.more_live_faults),
                 is_of_sample,
                 runs_may_help: one.runs_may_help && other.runs_may_help,
+                is_out_of_reach: one.is_out_of_reach || other.is_out_of_reach,
             }
         };
         all.into_iter().reduce(both).unwrap_or_default()
@@ -56,6 +64,11 @@ impl Needs {
 
     /// A clause such as "about 400 more runs would decide it", where `outcome` is "decide it".
     pub(crate) fn describe(self, outcome: &str) -> Option<String> {
+        if self.is_out_of_reach {
+            return Some(format!(
+                "it is so close that neither more runs nor any likely amount of data would {outcome}"
+            ));
+        }
         let of_log = self.more_incidents.map(|more| format!("{} in the log", counted(more, "more incident")));
         let of_calibration =
             self.more_live_faults.map(|more| format!("{} in the calibration", counted(more, "more live fault")));
@@ -68,7 +81,7 @@ impl Needs {
                 Some(format!("more runs cannot {outcome}, but about {evidence} would"))
             }
             (None, false) => Some(format!("about {evidence} would {outcome}")),
-            (None, true) => self.is_of_sample.then(|| format!("more runs cannot {outcome}, only more real data")),
+            (None, true) => None,
         }
     }
 }

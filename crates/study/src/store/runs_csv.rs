@@ -46,11 +46,17 @@ pub fn lines(manifest: &Manifest, batch: &[Finished]) -> io::Result<Vec<u8>> {
     let mut lines = Vec::new();
     let mut rows = Rows::new(manifest, &mut lines);
     for &Finished { environment, candidate, run, ref outcome } in batch {
-        let value = |measure: &Measure| {
-            let found = outcome.measures.iter().rfind(|(name, _)| *name == measure.name);
+        let is_in_order = outcome.measures.iter().map(|(name, _)| name).eq(manifest.measures.iter().map(|it| &it.name));
+        let value = |(place, measure): (usize, &Measure)| {
+            let search = || outcome.measures.iter().rfind(|(name, _)| *name == measure.name);
+            let found = if is_in_order { outcome.measures.get(place) } else { search() };
             found.filter(|_| outcome.failure.is_none()).map_or(f64::NAN, |(_, value)| *value)
         };
-        rows.write((environment, candidate, run), outcome.failure.as_ref(), manifest.measures.iter().map(value))?;
+        rows.write(
+            (environment, candidate, run),
+            outcome.failure.as_ref(),
+            manifest.measures.iter().enumerate().map(value),
+        )?;
     }
     rows.writer.flush()?;
     drop(rows);
