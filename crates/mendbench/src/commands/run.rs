@@ -86,6 +86,7 @@ pub fn run(args: Args) -> Result<Exit> {
         }
         let open = common.study.open()?;
         let mut prepared = open.study.prepare()?;
+        super::validate::tell_readings(&prepared.manifest);
         let baseline = baseline.open(&prepared.manifest, common.out.as_deref(), &[])?;
         if let (Some(folder), None) = (&common.out, cluster.shard) {
             prepared.take_up(folder);

@@ -13,7 +13,7 @@ fn limited_to(limit: u32) -> Sandbox {
 
 #[test]
 fn a_study_without_runs_goes_on_until_it_decides_and_resumes_there() {
-    let sandbox = limited_to(732);
+    let sandbox = limited_to(724);
     let stated = sandbox.run(&["run", "study.yaml", "--runs", "1000", "--json"]).exits(3).json();
     assert!(number(&stated["recommendation"]["more_runs"]) >= 1000.0);
     let summary = sandbox.json(&["run", "study.yaml", "--out", "out"]);

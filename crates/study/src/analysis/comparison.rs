@@ -78,7 +78,11 @@ pub(super) fn compare<'a>(costs: &Costs<'a>, environment: usize, candidate: usiz
         by_runs_beyond(costs, environment, theirs, leaders)
     } else {
         let p = difference.p_value();
-        let p = by_signs_alone(costs, theirs, leaders).map_or(p, |by_signs| if by_signs > p { by_signs } else { p });
+        let p = match by_signs_alone(costs, theirs, leaders) {
+            // The sign test knows nothing of a log's error.
+            Some(exact) if costs.results.manifest.sampling(environment).is_none() || exact > p => exact,
+            _ => p,
+        };
         Separation::of(costs, &difference, p, &[environment])
     };
     let base = costs.value(costs.means.get(environment, leader));
