@@ -1,5 +1,6 @@
 //! The same experiment under Chaos Toolkit and under mendbench gives the same journal and the same effects.
 
+use mendbench_files::Redactor;
 use serde_json::{Value, json};
 
 use crate::{lab::*, support::Ran};
@@ -64,7 +65,9 @@ fn run_both(experiment: &Value, files: &[(&str, &str)], flags: &[&str], codes: [
 fn agree(experiment: &Value, files: &[(&str, &str)], flags: &[&str], codes: [i32; 2]) -> Option<Value> {
     let [ours, theirs] = run_both(experiment, files, flags, codes)?;
     let mut their_journal = theirs.journal();
-    mendbench_files::Redactor::default().blank_json(&mut their_journal);
+    let mut redactor = Redactor::default();
+    redactor.learn(&their_journal);
+    redactor.blank_json(&mut their_journal);
     assert_same(&comparable(&ours.journal()), &comparable(&their_journal), "");
     assert_eq!(ours.log(), theirs.log());
     Some(ours.journal())
@@ -99,6 +102,12 @@ fn http_requests_and_their_outputs_agree() {
     ]);
     let probes = json!([
         probe("status", at("/echo", json!({})), json!([200, 204])),
+        // The journal blanks this header, so only a tolerance can see it.
+        probe(
+            "login",
+            http(url.replace("//", "//me:p%40ss@") + "/echo"),
+            json!({ "type": "jsonpath", "target": "body", "path": "$.Authorization", "expect": "Basic bWU6cEBzcw==" })
+        ),
         probe(
             "path",
             at("/echo", json!({})),

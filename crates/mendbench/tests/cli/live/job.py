@@ -1,11 +1,9 @@
 """Starts a job as a shell does, prints its pid, and exits at the end of its input."""
 
 import os
-import subprocess
 import sys
 
 if sys.argv[1] == "far":
     os.setsid()
-job = subprocess.Popen(["sleep", "600"], preexec_fn=os.setpgrp, stdout=subprocess.DEVNULL)  # noqa: PLW1509
-print(job.pid, flush=True)
+print(os.posix_spawnp("sleep", ["sleep", "600"], os.environ, setpgroup=0), flush=True)
 sys.stdin.read()
