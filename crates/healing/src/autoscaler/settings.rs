@@ -49,7 +49,7 @@ impl Settings {
             _ => return Err(version.error("expected `apiVersion: autoscaling/v2` or `autoscaling/v1`").cure(AS_V2)),
         };
         check_name(hpa)?;
-        check_target(&settings.scale_target_ref, spec.at(&["scaleTargetRef"]))?;
+        complete_target(&mut settings.scale_target_ref, spec.at(&["scaleTargetRef"]))?;
         spec.get("behavior").into_iter().try_for_each(refuse_empty_policies)?;
         if settings.metrics.is_empty() {
             settings.metrics.push(MetricSpec::cpu(DEFAULT_CPU_PERCENT));
@@ -105,13 +105,17 @@ fn check_name(hpa: &Node) -> Result<(), InputError> {
     Err(place.error("Kubernetes does not take this `name`").cure("use small letters and digits, with - or . between"))
 }
 
-fn check_target(target: &Reference, place: &Node) -> Result<(), InputError> {
+/// Gives a built-in workload the `apiVersion` that it needs in the written manifest.
+fn complete_target(target: &mut Reference, place: &Node) -> Result<(), InputError> {
     target.check("scaleTargetRef").map_err(|message| place.error(message))?;
+    if target.api_version.is_empty() && ["Deployment", "ReplicaSet", "StatefulSet"].contains(&target.kind.as_str()) {
+        target.api_version = "apps/v1".into();
+    }
     // An older API server takes this, and its controller then never finds the workload.
     if !target.api_version.contains('/') && target.kind != "ReplicationController" {
         return Err(place
             .error("`scaleTargetRef` needs an `apiVersion` with its group")
-            .cure("write `apiVersion: apps/v1`"));
+            .cure("write the workload's own, such as `apps/v1`"));
     }
     Ok(())
 }

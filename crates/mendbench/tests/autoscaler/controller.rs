@@ -58,7 +58,7 @@ fn a_manifest_is_refused_just_when_the_api_server_refuses_it(plane: &ControlPlan
         (policies("{ type: Pods, value: 2147483648, periodSeconds: 15 }"), Some("`value`")),
         (policies(""), Some("`policies`")),
         (clean.replace("kind: Deployment, ", ""), Some("`kind`")),
-        (clean.replace("apiVersion: apps/v1, ", ""), Some("`apiVersion`")),
+        (clean.replace("apiVersion: apps/v1, ", "apiVersion: v1, "), Some("`apiVersion`")),
         (clean.replace("{ name: web }\n", "{ name: Web }\n"), Some("`name`")),
         (clean.replace("50", "50, averageValue: 200m"), Some("`averageValue`")),
         (clean.replace("50", "50, value: 0"), Some("`value`")),

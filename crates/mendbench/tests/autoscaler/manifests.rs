@@ -192,3 +192,9 @@ fn a_workload_of_another_namespace_is_never_taken() {
         study(&manifest, subject, FLAT).run(&["validate", "study.yaml"]).exits(2).says(&[says]);
     }
 }
+
+#[test]
+fn a_deployment_with_no_api_version_is_written_with_one() {
+    let spec = written(&hpa("v2", CPU_AT_50).replace("apiVersion: apps/v1, ", ""), PODS, &[]);
+    assert_eq!(spec["scaleTargetRef"]["apiVersion"], "apps/v1");
+}
