@@ -1,5 +1,6 @@
 //! Containers on the local engine, from an image of this machine's own Redis.
 
+mod compose;
 mod hosts;
 
 use std::{
