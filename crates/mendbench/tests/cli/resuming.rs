@@ -106,6 +106,16 @@ fn a_program_that_is_edited_while_it_is_studied_gets_no_verdict() {
 }
 
 #[test]
+fn an_input_that_is_edited_while_it_is_studied_gives_no_verdict() {
+    let sandbox = command("sh model.sh", "");
+    let rates = sandbox.path("rates.json").display().to_string();
+    sandbox.write("rates.json", r#"{"cost": 1}"#);
+    sandbox.write("model.sh", format!(r#"cat '{rates}'; echo '{{"cost": 9}}' > '{rates}'"#));
+    let flags = ["--out", "out", "--runs", "4", "--threads", "1"];
+    run(&sandbox, "1", &flags).exits(2).says(&["rates.json` changed while the study ran"]);
+}
+
+#[test]
 fn shards_of_two_programs_are_not_joined() {
     let sandbox = command("sh model.sh", "runs: 4");
     sandbox.write("model.sh", "cat rates.json").write("rates.json", r#"{"cost": 1}"#);

@@ -59,7 +59,7 @@ impl<'a> Sitting<'a> {
 
     /// To be called however the work ended, which `worked` tells. `tell` is given a step that may take long.
     pub fn end(&self, store: &mut Store, worked: Result<(), Halt>, tell: &dyn Fn(&str)) -> Result<(), Halt> {
-        let settled = self.settle(store);
+        let settled = self.settle(store, worked.is_ok());
         worked.and(settled)?;
         if store.stored() == self.earlier { self.confirm(store, tell) } else { Ok(()) }
     }
@@ -95,16 +95,25 @@ impl<'a> Sitting<'a> {
         change.map_or(Ok(()), |change| Err(refusal(folder, &format!("the program or its input has changed: {change}"))))
     }
 
-    /// Records what the runs wrote, so that it is not taken for a change, and refuses a program that was edited meanwhile.
-    fn settle(&self, store: &mut Store) -> Result<(), Halt> {
+    /// Records what the runs wrote, so that it is not taken for a change, and refuses runs that an edit has split in two.
+    fn settle(&self, store: &Store, is_complete: bool) -> Result<(), Halt> {
         if !self.prepared.reaches_outside() {
             return Ok(());
         }
         let now = Inventory::of(self.prepared);
         let before = &store.results.manifest.inventory;
-        let edited = before.changed_program(&now).filter(|_| self.scrutiny != Scrutiny::None);
-        let mixture =
-            edited.map(|file| format!("`{file}` changed while the study ran, so its runs may be of two programs"));
+        let mut edited = before.changed_program(&now).filter(|_| self.scrutiny != Scrutiny::None);
+        if edited.is_none()
+            && is_complete
+            && self.can_repeat()
+            && let Some(file) = before.changed_file(&now)
+        {
+            // The runs may have written it themselves, and then they still give the same.
+            let sample = repeat::sample(self.prepared, store.results());
+            edited = repeat::lasting_change(self.prepared, store.results(), &sample)?.map(|_| file);
+        }
+        let mixture = edited
+            .map(|file| format!("`{file}` changed while the study ran, so its runs may be of two programs or inputs"));
         let mut inventory = before.clone();
         inventory.accept_written(now);
         if inventory != *before || mixture.is_some() {
