@@ -11,6 +11,7 @@ use crate::{
     own,
     perturbation::Perturbation,
     program,
+    redaction::redact,
 };
 
 /// The most runs that a faulty model gets unless the user asks for more.
@@ -72,7 +73,9 @@ impl<'a> Experiment<'a> {
             [json!(settings.perturb), json!(settings.outputs), json!(settings.sensitivities), json!(settings.limits)],
             [json!(environment), json!(candidate), json!(recommends)],
         ]));
-        let (sources, mutants) = (model.sources().to_vec(), model.mutants().to_vec());
+        let mut sources = model.sources().to_vec();
+        let mut mutants = model.mutants().to_vec();
+        redact(&mut sources, &mut mutants, &study.redactor);
         let design = Design {
             name: manifest.name.clone(),
             fingerprint,

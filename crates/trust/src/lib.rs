@@ -17,6 +17,7 @@ mod own;
 mod perturbation;
 mod program;
 mod readings;
+mod redaction;
 mod rounding;
 mod runner;
 pub mod settings;

@@ -59,8 +59,10 @@ impl Experiment<'_> {
             advice: reference.contest.as_ref().map(|_| advice),
             message,
         };
+        // Blanked first, since the cut could leave a part of a secret, which would not be recognised.
+        let stored = |failure: Failure, message: &str| shortened(failure, &self.prepared.study.redactor.blank(message));
         let failed =
-            |failure: Failure, message: &str| throughout(failure.into(), Advice::Failed, shortened(failure, message));
+            |failure: Failure, message: &str| throughout(failure.into(), Advice::Failed, stored(failure, message));
         if !faults.iter().any(|&mutant| self.model.is_reached(mutant)) {
             return Ok(throughout(Outcome::NotReached, Advice::Unaffected, None));
         }
@@ -111,7 +113,7 @@ impl Experiment<'_> {
             false => Advice::Failed,
         });
         let message =
-            readings.iter().find_map(|it| it.as_ref().err()).and_then(|(failure, text)| shortened(*failure, text));
+            readings.iter().find_map(|it| it.as_ref().err()).and_then(|(failure, text)| stored(*failure, text));
         Ok(Record { index, outputs, advice, message })
     }
 

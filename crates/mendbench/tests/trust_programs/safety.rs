@@ -104,3 +104,19 @@ fn a_wrong_choice_of_files_is_explained() {
         sandbox.run(&["trust", "study.yaml", "--list"]).exits(2).says(&[explanation]);
     }
 }
+
+#[test]
+fn no_secret_in_a_source_or_in_a_mutants_last_words_is_stored() {
+    let Some(_) = program("python3") else { return };
+    let sandbox = study("run: 'python3 -S model.py ${x}'", "faults: [statements, constants]");
+    sandbox.write(
+        "model.py",
+        "import os, sys\nDB_PASSWORD = 'written-in-the-source'\nis_fine = False\nis_fine = True\n\
+         if not is_fine: sys.exit('sent ' + os.environ['API_TOKEN'])\nprint('{\"y\": %r}' % (float(sys.argv[1]) + 5))\n",
+    );
+    let mut command = sandbox.command(&["trust", "study.yaml", "--out", "out"]);
+    crate::support::Ran::of(command.env("API_TOKEN", "from-the-environment")).exits(0);
+    let stored = shell(&sandbox, "cat out/*");
+    assert!(!stored.contains("written-in-the-source") && !stored.contains("from-the-environment"));
+    assert!(stored.contains("sent ***") && stored.contains("+ 5))"));
+}
