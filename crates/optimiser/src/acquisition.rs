@@ -8,6 +8,10 @@ use statrs::function::erf::erfc;
 
 use crate::{Domain, Point, kernel::Kernel, surrogate::Surrogate};
 
+/// Standard errors of the confirmation that the search keeps between a point and a limit.
+pub(crate) const CAUTION: f64 = 3.0;
+/// A fitted model is too sure of itself, so its doubt is multiplied by this.
+pub(crate) const DARING: f64 = 1.5;
 const GENERATIONS: usize = 4;
 const OFFSPRING: usize = 30;
 const PARENTS: usize = 4;
@@ -21,8 +25,7 @@ pub(crate) struct Improvement<'s, 'a> {
     pub surrogate: &'s Surrogate<'a>,
     /// The costs to beat. It is empty until a point meets the constraints, and then only they count.
     pub front: Vec<Vec<f64>>,
-    pub caution: f64,
-    /// A factor on the models' doubt. More of it explores further.
+    /// A factor on the doubt about the costs. More of it explores further.
     pub daring: f64,
 }
 
@@ -33,7 +36,7 @@ impl Improvement<'_, '_> {
         let mut worth = 0.0;
         for excess in &surrogate.excesses {
             let belief = excess.belief(point);
-            worth += log_cdf(-(belief.mean + surrogate.margin(excess, self.caution)) / belief.deviation);
+            worth += log_cdf(-(belief.mean + surrogate.margin(excess, CAUTION)) / belief.deviation);
         }
         if self.front.is_empty() {
             return worth;

@@ -101,6 +101,11 @@ impl Kernel {
         self.squares(a, b).sum()
     }
 
+    /// Between two points that are not embedded.
+    pub fn distance(&self, a: &[f64], b: &[f64]) -> f64 {
+        self.squared_distance(&self.embed(a), &self.embed(b)).sqrt()
+    }
+
     /// The covariance of the smooth part at this squared distance, and its derivative by that.
     pub fn smooth(&self, squared_distance: f64) -> (f64, f64) {
         let reach = (5.0 * squared_distance).sqrt();

@@ -1,9 +1,10 @@
 //! Chooses where to measure a noisy function next, so as to find its least value within constraints.
 //!
-//! It is Bayesian optimisation with two Gaussian processes for each output: a broad one that finds the basins, and a
-//! near one that follows the best basin to its floor. Every answer is a function of the seed and the observations.
+//! It is Bayesian optimisation with Gaussian processes: a broad one that finds the basins, and near ones that follow
+//! the best basin and its strongest rival to their floors. Every answer is a function of the seed and the observations.
 
 mod acquisition;
+mod basin;
 mod cholesky;
 mod domain;
 mod fitting;

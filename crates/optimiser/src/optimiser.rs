@@ -5,7 +5,8 @@ use rand::{RngExt, seq::IndexedRandom};
 
 use crate::{
     Domain, Observation, Point,
-    acquisition::{Climb, Improvement},
+    acquisition::{CAUTION, Climb, DARING, Improvement},
+    basin::{Basin, Near, Stride},
     fitting::Learner,
     kernel::Kernel,
     surrogate::Surrogate,
@@ -14,20 +15,18 @@ use crate::{
 /// The most observations in a model, which bounds the work of a batch however long the search is.
 const BROAD_SIZE: usize = 140;
 const NEAR_SIZE: usize = 100;
-/// The near model has at most this share of all observations, and is trusted as far as this share of its own reach.
+const RIVAL_SIZE: usize = 35;
+/// A near model has at most this share of the observations that it could have.
 const NEAR_SHARE: f64 = 0.7;
-const TRUSTED_SHARE: f64 = 0.7;
-/// The share of points that go elsewhere than near the best at first, and the progress by which none does.
-const AWAY: f64 = 0.7;
-const SETTLED: f64 = 0.75;
-/// The share of batches that observe the best point again.
-const REPEATS: f64 = 0.2;
-/// A fitted model is too sure of itself, so its doubt is multiplied by this.
-const DARING: f64 = 1.5;
 /// The broad model always has this many of the latest observations.
 const LATEST: usize = 20;
-/// Standard errors of the confirmation that the search keeps between a point and a limit.
-const CAUTION: f64 = 3.0;
+/// The share of points that the broad model chooses, and the least and most of the rest that go to the rival.
+const EXPLORING: f64 = 0.12;
+const RIVALS_SHARE: (f64, f64) = (0.1, 0.85);
+/// By this progress, both have fallen to none.
+const SETTLED: f64 = 0.9;
+/// The share of batches that observe the best point again.
+const REPEATS: f64 = 0.2;
 /// The leaders are taken in turn with these, so that a confirmation has both bold and safe ones to choose from.
 /// The largest are for intervals that hold more than the noise of runs.
 const CAUTIONS: [f64; 8] = [3.4, 2.2, 5.5, 0.0, 9.0, 15.0, 30.0, 60.0];
@@ -35,13 +34,13 @@ const RANDOM_STARTS: usize = 60;
 
 pub struct Optimiser {
     domain: Domain,
+    plain: Kernel,
     seed: Seed,
     confirmation_noise: f64,
     /// One for each cost and constraint.
     broad: Vec<Learner>,
-    near: Vec<Learner>,
-    /// The best point so far.
-    centre: Option<Point>,
+    best: Basin,
+    rival: Basin,
 }
 
 /// The points that are wanted next.
@@ -54,25 +53,26 @@ pub struct Batch<'a> {
     pub observations: &'a [Observation],
 }
 
-/// The models of one batch.
+/// The models of one batch. With two costs there is no single best point, and so only the broad one.
 struct Models<'a> {
     broad: Surrogate<'a>,
-    /// With two costs there is no single best point to be near.
-    near: Option<Near<'a>>,
-}
-
-struct Near<'a> {
-    surrogate: Surrogate<'a>,
-    centre: &'a [f64],
-    /// The distance from the centre within which it has every observation.
-    radius: f64,
+    best: Option<Near<'a>>,
+    rival: Option<Near<'a>>,
 }
 
 impl Optimiser {
-    /// The best points will be confirmed by as many runs as make `confirmation` observations.
-    pub fn new(domain: Domain, seed: Seed, confirmation: f64) -> Optimiser {
-        let confirmation_noise = confirmation.sqrt().recip();
-        Optimiser { domain, seed, confirmation_noise, broad: Vec::new(), near: Vec::new(), centre: None }
+    /// An observation has `outputs` costs and excesses in all. The best points will be confirmed by as many runs as
+    /// make `confirmation` observations.
+    pub fn new(domain: Domain, outputs: usize, confirmation: f64, seed: Seed) -> Optimiser {
+        Optimiser {
+            plain: Kernel::new(&domain, false),
+            seed,
+            confirmation_noise: confirmation.sqrt().recip(),
+            broad: vec![Learner::new(&domain, false); outputs],
+            best: Basin::new(&domain, outputs),
+            rival: Basin::new(&domain, outputs),
+            domain,
+        }
     }
 
     /// Different points, and fewer than asked for only where the domain is used up. There must be an observation.
@@ -82,13 +82,13 @@ impl Optimiser {
         let on_these_seeds = batch.observations.iter().filter(|it| it.seeds == batch.seeds);
         let mut taken: Vec<_> = on_these_seeds.map(|it| it.point.clone()).collect();
         let earlier = taken.len();
-        for slot in 0..batch.size {
+        for _ in 0..batch.size {
             let is_free = |point: &Point| !taken.contains(point);
-            let chosen = self.choose(&models, batch, slot, &is_free, &taken[earlier..], rng);
+            let chosen = self.choose(&models, batch.progress, &taken[earlier..], &is_free, rng);
             let any = || self.domain.spread(RANDOM_STARTS, rng).into_iter().find(is_free);
             let Some(point) = chosen.or_else(any) else { break };
             models.broad.anticipate(&point);
-            if let Some(near) = &mut models.near {
+            for near in models.best.iter_mut().chain(&mut models.rival) {
                 near.surrogate.anticipate(&point);
             }
             taken.push(point);
@@ -100,7 +100,7 @@ impl Optimiser {
     pub fn leaders(&mut self, observations: &[Observation], count: usize) -> Vec<Point> {
         let models = self.fit(observations, 2 * NEAR_SIZE);
         let ranking = |caution: f64| {
-            let near = models.near.iter().flat_map(move |near| near.surrogate.ranking(caution));
+            let near = models.best.iter().flat_map(move |near| near.surrogate.ranking(caution));
             near.chain(models.broad.ranking(caution))
         };
         let mut rankings = CAUTIONS.map(ranking);
@@ -112,37 +112,40 @@ impl Optimiser {
         leaders
     }
 
+    /// The next point of a batch that has those that are `pending`.
     fn choose(
         &self,
         models: &Models,
-        batch: &Batch,
-        slot: usize,
-        is_free: &dyn Fn(&Point) -> bool,
+        progress: f64,
         pending: &[Point],
+        is_free: &dyn Fn(&Point) -> bool,
         rng: &mut Rng,
     ) -> Option<Point> {
-        let Some(near) = &models.near else {
+        let Some(best) = &models.best else {
             return self.explore(&models.broad, pending, is_free, rng);
         };
-        if batch.progress >= 1.0 {
-            return self.exploit(near, CAUTIONS[slot % 3], is_free, rng);
+        if progress >= 1.0 {
+            return best.exploit(&self.domain, CAUTIONS[pending.len() % 3], is_free, rng);
         }
         // Observing the best point again tells noise from roughness, and exposes one that was only lucky.
-        let centre = near.centre.to_vec();
-        if slot == 0 && rng.random_bool(REPEATS) && is_free(&centre) {
+        let centre = best.centre.to_vec();
+        if pending.is_empty() && rng.random_bool(REPEATS) && is_free(&centre) {
             return Some(centre);
         }
-        let away = AWAY * (1.0 - (batch.progress / SETTLED).powi(4));
-        let draw: f64 = rng.random();
-        if draw < away / 2.0
-            && let Some(point) = self.challenge(&models.broad, near.centre, is_free, rng)
-        {
-            return Some(point);
-        }
-        if draw < away {
+        let unsettled = (1.0 - (progress / SETTLED).powi(4)).max(0.0);
+        if rng.random_bool(EXPLORING * unsettled) {
             return self.explore(&models.broad, pending, is_free, rng);
         }
-        self.refine(near, is_free, rng)
+        let (own, own_gain) = best.refine(&self.domain, Stride::probing(progress), is_free, rng)?;
+        let Some(rival) = models.rival.as_ref().filter(|_| unsettled > 0.0) else { return Some(own) };
+        let is_its_own = |point: &Point| self.is_nearer(point, rival.centre, best.centre) && is_free(point);
+        let Some((theirs, their_gain)) = rival.refine(&self.domain, Stride::DIRECT, &is_its_own, rng) else {
+            return Some(own);
+        };
+        // The basin that still deepens faster gets more of the points.
+        let share = if own_gain > 0.0 { their_gain / (their_gain + own_gain) } else { 1.0 };
+        let share = share.clamp(RIVALS_SHARE.0, RIVALS_SHARE.1);
+        Some(if rng.random::<f64>() < share * unsettled { theirs } else { own })
     }
 
     /// The point of most promise anywhere.
@@ -157,7 +160,7 @@ impl Optimiser {
         let merits = ranking.iter().map(|(_, merit)| merit.clone());
         let merits = merits.chain(pending.iter().map(|point| broad.merit(point, CAUTION)));
         let front = merits.filter(|merit| merit.shortfall == 0.0).map(|merit| merit.costs).collect();
-        let improvement = Improvement { surrogate: broad, front, caution: CAUTION, daring: DARING };
+        let improvement = Improvement { surrogate: broad, front, daring: DARING };
         let mut starts: Vec<_> = (0..RANDOM_STARTS).map(|_| self.domain.random(rng)).collect();
         let better_half = &ranking[..ranking.len().div_ceil(2)];
         for (point, _) in better_half.sample(rng, 20) {
@@ -167,93 +170,64 @@ impl Optimiser {
         climb.best(starts, |point| is_free(point).then(|| improvement.at(point)), rng)
     }
 
-    /// Improves on the best point that a ridge parts from the centre, whose basin may yet prove deeper.
-    fn challenge(
-        &self,
-        broad: &Surrogate,
-        centre: &[f64],
-        is_free: &dyn Fn(&Point) -> bool,
-        rng: &mut Rng,
-    ) -> Option<Point> {
-        let is_apart = |point: &[f64]| is_beyond_a_ridge(broad, centre, point);
-        let (rival, merit) = broad.ranking(CAUTION).into_iter().find(|(point, _)| is_apart(point))?;
-        let front = if merit.shortfall == 0.0 { vec![merit.costs] } else { Vec::new() };
-        let improvement = Improvement { surrogate: broad, front, caution: CAUTION, daring: 1.0 };
-        let metric = broad.metric();
-        let radius = (distance(metric, rival, centre) / 2.0).min(1.0);
-        let is_allowed = |point: &Point| distance(metric, rival, point) <= radius && is_free(point);
-        let climb = Climb { domain: &self.domain, metric, reach: radius };
-        climb.best(vec![rival.to_vec()], |point| is_allowed(point).then(|| improvement.at(point)), rng)
-    }
-
-    /// The point of most promise near the centre.
-    fn refine(&self, near: &Near, is_free: &dyn Fn(&Point) -> bool, rng: &mut Rng) -> Option<Point> {
-        let merit = near.surrogate.merit(near.centre, CAUTION);
-        let front = if merit.shortfall == 0.0 { vec![merit.costs] } else { Vec::new() };
-        let improvement = Improvement { surrogate: &near.surrogate, front, caution: CAUTION, daring: DARING };
-        self.climb_near(near, |point| is_free(point).then(|| improvement.at(point)), rng)
-    }
-
-    /// The point that the near model expects to be best.
-    fn exploit(&self, near: &Near, caution: f64, is_free: &dyn Fn(&Point) -> bool, rng: &mut Rng) -> Option<Point> {
-        let worth = |point: &Point| {
-            let merit = near.surrogate.merit(point, caution);
-            -merit.costs[0] - 1000.0 * merit.shortfall
-        };
-        self.climb_near(near, |point| is_free(point).then(|| worth(point)), rng)
-    }
-
-    fn climb_near(&self, near: &Near, worth: impl Fn(&Point) -> Option<f64>, rng: &mut Rng) -> Option<Point> {
-        let metric = near.surrogate.metric();
-        let is_inside = |point: &Point| distance(metric, near.centre, point) <= near.radius;
-        let mut starts = vec![near.centre.to_vec()];
-        starts.extend(near.surrogate.points.sample(rng, 15).map(|point| point.to_vec()));
-        let climb = Climb { domain: &self.domain, metric, reach: near.radius.min(1.0) };
-        climb.best(starts, |point| if is_inside(point) { worth(point) } else { None }, rng)
-    }
-
     fn fit<'a>(&mut self, observations: &'a [Observation], near_size: usize) -> Models<'a> {
-        let first = &observations[0];
-        let outputs = first.costs.len() + first.excesses.len();
-        self.broad.resize(outputs, Learner::new(&self.domain, false));
-        self.near.resize(outputs, Learner::new(&self.domain, true));
         let spread = self.spread_out(observations);
         let broad = Surrogate::fit(&mut self.broad, &spread, self.confirmation_noise);
-        if first.costs.len() > 1 {
-            return Models { broad, near: None };
+        if observations[0].costs.len() > 1 {
+            return Models { broad, best: None, rival: None };
         }
-        let start = self.start(&broad);
-        let metric = if self.centre.is_some() { &self.near[0].kernel } else { broad.metric() };
-        let size = near_size.min((observations.len() as f64 * NEAR_SHARE).ceil() as usize);
-        let nearest = nearest(metric, observations, &start, size);
-        let surrogate = Surrogate::fit(&mut self.near, &nearest, self.confirmation_noise);
-        let centre = surrogate.ranking(CAUTION)[0].0;
-        let mut distances: Vec<_> = nearest.iter().map(|it| distance(surrogate.metric(), centre, &it.point)).collect();
-        distances.sort_by(f64::total_cmp);
-        let radius = distances[((distances.len() - 1) as f64 * TRUSTED_SHARE) as usize].max(0.1);
-        self.centre = Some(centre.to_vec());
-        Models { broad, near: Some(Near { surrogate, centre, radius }) }
+        let mut best = self.follow_best(&broad, observations, near_size);
+        let mut rival = best.as_ref().and_then(|best| self.follow_rival(&broad, observations, best.centre));
+        if rival.as_ref().zip(best.as_ref()).is_some_and(|(rival, best)| rival.is_deeper_than(best)) {
+            std::mem::swap(&mut self.best, &mut self.rival);
+            std::mem::swap(&mut best, &mut rival);
+        }
+        Models { broad, best, rival }
     }
 
-    /// The centre, unless the broad model knows a clearly better point. Near the centre it sees less than the near one.
-    fn start(&self, broad: &Surrogate) -> Point {
-        let (best, merit) = broad.ranking(CAUTION).swap_remove(0);
-        let Some(centre) = &self.centre else { return best.to_vec() };
-        let mut own = broad.merit(centre, CAUTION);
-        own.costs[0] -= broad.costs[0].belief(best).deviation / 2.0;
-        if merit < own { best.to_vec() } else { centre.clone() }
+    fn follow_best<'a>(&mut self, broad: &Surrogate, observations: &'a [Observation], size: usize) -> Option<Near<'a>> {
+        let start = start(broad, self.best.centre.as_ref(), |_| true)?;
+        if let (Some(own), Some(theirs)) = (&self.best.centre, &self.rival.centre)
+            && self.is_nearer(&start, theirs, own)
+        {
+            std::mem::swap(&mut self.best, &mut self.rival);
+        }
+        let size = size.min(near_share(observations.len()));
+        self.best.follow(&Vec::from_iter(observations), &start, size, self.confirmation_noise, |_| true)
     }
 
-    /// The observations of the broad model: the centre's, the latest, and then ever the furthest from those taken.
+    /// The rival is the best basin that a ridge parts from the `best` centre. It may yet prove deeper.
+    fn follow_rival<'a>(
+        &mut self,
+        broad: &Surrogate,
+        observations: &'a [Observation],
+        best: &[f64],
+    ) -> Option<Near<'a>> {
+        let is_apart = |point: &[f64]| broad.is_beyond_a_ridge(best, point);
+        let start = start(broad, self.rival.centre.as_ref().filter(|centre| is_apart(centre)), is_apart)?;
+        let own: Vec<_> = observations.iter().filter(|it| self.is_nearer(&it.point, &start, best)).collect();
+        if own.is_empty() {
+            return None;
+        }
+        let size = RIVAL_SIZE.min(near_share(own.len()));
+        self.rival.follow(&own, &start, size, self.confirmation_noise, is_apart)
+    }
+
+    /// In the plain metric, because one that was learnt in one basin may hide what parts it from another.
+    fn is_nearer(&self, point: &[f64], one: &[f64], other: &[f64]) -> bool {
+        self.plain.squared_distance(point, one) < self.plain.squared_distance(point, other)
+    }
+
+    /// The observations of the broad model: the centres', the latest, and then ever the furthest from those taken.
     fn spread_out<'a>(&self, observations: &'a [Observation]) -> Vec<&'a Observation> {
         if observations.len() <= BROAD_SIZE {
             return observations.iter().collect();
         }
         let metric = &self.broad[0].kernel;
         let embedded: Vec<_> = observations.iter().map(|it| metric.embed(&it.point)).collect();
-        let is_kept = |index: usize| {
-            index + LATEST >= observations.len() || Some(&observations[index].point) == self.centre.as_ref()
-        };
+        let centres = [self.best.centre.as_ref(), self.rival.centre.as_ref()];
+        let is_kept =
+            |index: usize| index + LATEST >= observations.len() || centres.contains(&Some(&observations[index].point));
         let mut kept = (0..observations.len()).filter(|&index| is_kept(index));
         let mut gaps = vec![f64::INFINITY; observations.len()];
         let mut chosen = Vec::new();
@@ -270,24 +244,16 @@ impl Optimiser {
     }
 }
 
-fn distance(metric: &Kernel, a: &[f64], b: &[f64]) -> f64 {
-    metric.squared_distance(&metric.embed(a), &metric.embed(b)).sqrt()
+fn near_share(observations: usize) -> usize {
+    (observations as f64 * NEAR_SHARE).ceil() as usize
 }
 
-fn nearest<'a>(metric: &Kernel, observations: &'a [Observation], to: &[f64], count: usize) -> Vec<&'a Observation> {
-    let mut by_distance: Vec<_> = observations.iter().map(|it| (distance(metric, to, &it.point), it)).collect();
-    by_distance.sort_by(|a, b| a.0.total_cmp(&b.0));
-    by_distance.into_iter().take(count).map(|(_, observation)| observation).collect()
-}
-
-/// Whether the way from `point` to the better `centre` changes a choice, or gets worse before it gets better.
-fn is_beyond_a_ridge(surrogate: &Surrogate, centre: &[f64], point: &[f64]) -> bool {
-    let is_ordered = &surrogate.metric().is_ordered;
-    if (0..point.len()).any(|index| !is_ordered[index] && point[index] != centre[index]) {
-        return true;
-    }
-    let cost = &surrogate.costs[0];
-    let ridge = cost.mean(point) + cost.noise();
-    let on_the_way = |share: f64| Vec::from_iter(point.iter().zip(centre).map(|(from, to)| from + share * (to - from)));
-    [0.25, 0.5].into_iter().any(|share| cost.mean(&on_the_way(share)) > ridge)
+/// A basin's `centre`, unless the broad model knows a clearly better point. Near it, it sees less than the basin's own.
+fn start(broad: &Surrogate, centre: Option<&Point>, belongs: impl Fn(&[f64]) -> bool) -> Option<Point> {
+    let best = broad.ranking(CAUTION).into_iter().find(|(point, _)| belongs(point));
+    let Some((best, merit)) = best else { return centre.cloned() };
+    let Some(centre) = centre else { return Some(best.to_vec()) };
+    let mut own = broad.merit(centre, CAUTION);
+    own.costs[0] -= broad.costs[0].belief(best).deviation / 2.0;
+    Some(if merit < own { best.to_vec() } else { centre.clone() })
 }

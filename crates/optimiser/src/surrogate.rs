@@ -8,13 +8,15 @@ use crate::{
     kernel::Kernel,
     pareto,
     process::{Process, Sample},
-    warp,
+    warp::{self, CostScale},
 };
 
 pub(crate) struct Surrogate<'a> {
     /// The different points that it was fitted to, less those at which a cost is unknown, unless that is all of them.
     pub points: Vec<&'a [f64]>,
     pub costs: Vec<Process>,
+    /// That of the first cost.
+    pub cost_scale: CostScale,
     /// Only of the constraints that some observation came near to breaking.
     pub excesses: Vec<Process>,
     /// The noise of the confirmation, as a share of that of one observation.
@@ -54,7 +56,8 @@ impl<'a> Surrogate<'a> {
                 points.push(&observation.point);
             }
         }
-        Surrogate { points, costs, excesses, confirmation_noise }
+        let cost_scale = CostScale::of(&Vec::from_iter(observations.iter().map(|it| it.costs[0])));
+        Surrogate { points, costs, cost_scale, excesses, confirmation_noise }
     }
 
     /// The kernel by which distances and steps are measured.
@@ -91,6 +94,19 @@ impl<'a> Surrogate<'a> {
         let costs = |place: usize| [ranked[place].1.costs[0], ranked[place].1.costs[1]];
         let places = pareto::fronts(&Vec::from_iter(0..within), costs).concat();
         places.into_iter().chain(within..ranked.len()).map(|place| ranked[place].clone()).collect()
+    }
+
+    /// Whether the way from `point` to the better `centre` changes a choice, or gets worse before it gets better.
+    pub fn is_beyond_a_ridge(&self, centre: &[f64], point: &[f64]) -> bool {
+        let is_ordered = &self.metric().is_ordered;
+        if (0..point.len()).any(|index| !is_ordered[index] && point[index] != centre[index]) {
+            return true;
+        }
+        let cost = &self.costs[0];
+        let ridge = cost.mean(point) + cost.noise();
+        let on_the_way =
+            |share: f64| Vec::from_iter(point.iter().zip(centre).map(|(from, to)| from + share * (to - from)));
+        [0.25, 0.5].into_iter().any(|share| cost.mean(&on_the_way(share)) > ridge)
     }
 
     pub fn anticipate(&mut self, point: &[f64]) {

@@ -5,12 +5,29 @@ use mendbench_stats::interval::quantile;
 /// Costs are left as they are up to this quantile of them.
 const KNEE: f64 = 0.6;
 
+/// Takes the least cost to 0, and the knee to 1.
+pub(crate) struct CostScale {
+    least: f64,
+    pub span: f64,
+}
+
+impl CostScale {
+    pub fn of(values: &[f64]) -> CostScale {
+        let sorted = sorted_finite(values.iter().copied());
+        let least = sorted.first().copied().unwrap_or(f64::NAN);
+        let second_least = sorted.iter().copied().find(|&value| value > least).unwrap_or(least + 1.0);
+        CostScale { least, span: quantile(&sorted, KNEE).max(second_least) - least }
+    }
+
+    /// The cost that was warped to this.
+    pub fn restore(&self, warped: f64) -> f64 {
+        self.least + self.span * if warped > 1.0 { (warped - 1.0).exp() } else { warped }
+    }
+}
+
 pub(crate) fn costs(values: &[f64]) -> Vec<f64> {
-    let sorted = sorted_finite(values.iter().copied());
-    let Some(&least) = sorted.first() else { return vec![f64::NAN; values.len()] };
-    let second_least = sorted.iter().copied().find(|&value| value > least).unwrap_or(least + 1.0);
-    let knee = quantile(&sorted, KNEE).max(second_least);
-    bounded(values.iter().map(|value| compress((value - least) / (knee - least))).collect())
+    let CostScale { least, span } = CostScale::of(values);
+    bounded(values.iter().map(|value| compress((value - least) / span)).collect())
 }
 
 /// Keeps the sign too, which says whether the constraint is met.
@@ -59,5 +76,9 @@ mod tests {
         }
         assert!(excesses(&values)[2] < 0.0 && excesses(&values)[4] > 0.0);
         assert!(costs(&[1.0, f64::NAN, 2.0])[1].is_nan());
+        for index in [1, 3, 6] {
+            let restored = CostScale::of(&values).restore(costs(&values)[index]);
+            assert!((restored - values[index]).abs() <= 1e-9 * values[index].abs().max(1.0), "{restored}");
+        }
     }
 }

@@ -11,7 +11,8 @@ type Function = fn(&[f64], usize, f64) -> (Vec<f64>, Vec<f64>);
 fn leaders(dimensions: &[Dimension], function: Function, total: usize, seed: u64) -> Vec<Point> {
     let domain = Domain(dimensions.to_vec());
     let mut rng = Seed(seed).rng();
-    let mut optimiser = Optimiser::new(domain.clone(), Seed(seed), 20.0);
+    let (costs, excesses) = function(&vec![0.0; dimensions.len()], 0, 0.0);
+    let mut optimiser = Optimiser::new(domain.clone(), costs.len() + excesses.len(), 20.0, Seed(seed));
     let mut observations = Vec::new();
     let mut points = domain.spread(total / 6, &mut rng);
     for seeds in 0.. {

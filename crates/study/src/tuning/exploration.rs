@@ -55,7 +55,8 @@ pub(super) fn explore<'a>(
     let stored = stored_plan.and_then(|plan| plan.trail.clone()).unwrap_or_default().batches;
     let mut explorer = Explorer::resume(first, exploration, &stored, store)?;
     let confirmation = plan.confirming_runs as f64 / exploration.runs_each as f64;
-    let mut optimiser = Optimiser::new(study.space.domain(), study.search_seed(), confirmation);
+    let outputs = first.manifest.objectives.len() + first.manifest.require.len() + 1;
+    let mut optimiser = Optimiser::new(study.space.domain(), outputs, confirmation, study.search_seed());
     let seed_sets = plan.full_runs / exploration.runs_each;
     explorer.observe(first_points(study, exploration), 0, store, progress)?;
     for number in 0.. {
