@@ -123,7 +123,7 @@ def main() -> None:
     parser.add_argument("method", choices=["tune", "tpe", "cma-es"])
     parser.add_argument("--binary", type=Path, default=Path("target/release/mendbench"))
     parser.add_argument("--budget", type=int, default=300, help="runs for each search")
-    parser.add_argument("--seeds", type=int, default=9, help="searches for each problem")
+    parser.add_argument("--seeds", type=int, default=5, help="searches for each problem")
     parser.add_argument("--problems", nargs="+", choices=names, default=names)
     options = parser.parse_args()
     optuna.logging.set_verbosity(optuna.logging.ERROR)

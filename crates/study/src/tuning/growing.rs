@@ -46,7 +46,7 @@ impl<'a> Growing<'a> {
         for ((label, _), one) in new.into_iter().zip(readied) {
             match one {
                 Ok(one) => self.admit(label, one)?,
-                Err(error) => refused.push(format!("{label}: {}", error.message)),
+                Err(error) => refused.push(format!("{label}: {}", study.redactor.blank(&error.message))),
             }
         }
         Ok(refused)
