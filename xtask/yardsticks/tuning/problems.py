@@ -1,4 +1,5 @@
 """Noisy problems. `problems.py NAME SEED VALUE...` prints one run's measures, as a `command` subject must."""
+import itertools
 import math
 import random
 import sys
@@ -26,7 +27,7 @@ def hartmann(*words: str) -> Measures:
 def valley(*words: str) -> Measures:
     """The logarithm of one plus Rosenbrock's function: a narrow, bent valley whose least value is 0."""
     point = [float(word) for word in words]
-    return {"cost": math.log1p(sum(100 * (b - a * a) ** 2 + (1 - a) ** 2 for a, b in zip(point, point[1:])))}
+    return {"cost": math.log1p(sum(100 * (b - a * a) ** 2 + (1 - a) ** 2 for a, b in itertools.pairwise(point)))}
 
 
 def fleet(*words: str) -> Measures:
