@@ -26,6 +26,7 @@ pub fn run(args: Args) -> Result<Exit> {
 fn tune(args: &Args) -> Result<Exit> {
     let open = args.run.study.open()?;
     let prepared = open.study.prepare_tuning(args.budget)?;
+    super::validate::tell_readings(&prepared.manifest);
     let budget = prepared.manifest.tuning.as_ref().map_or(0, |plan| plan.budget);
     let mut grown = None;
     let store = args.run.perform(&prepared, budget, |store, progress| {

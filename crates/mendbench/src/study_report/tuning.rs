@@ -63,7 +63,7 @@ fn scatter(tuned: &Tuned, axes: Xy, position: impl Fn(&Explored) -> Option<(f64,
 
 fn front(tuned: &Tuned, summary: &TunedSummary) -> Section {
     let names = objectives(tuned);
-    let figures = names.iter().flat_map(|name| [Column::number(*name), Column::number("95% interval")]);
+    let figures = names.iter().flat_map(|name| [Column::number(*name), super::interval_column(&summary.summary)]);
     let caption = "No confirmed candidate beats one of these in both objectives. The recommendation goes by the first.";
     let rows = summary.pareto.iter().map(|member| {
         let figures = member.objectives.iter().flat_map(|(name, it)| {

@@ -4,7 +4,7 @@ use mendbench_files::InputError;
 use mendbench_stats::interval::{Moments, normal_critical, quantile};
 use rayon::prelude::*;
 
-use crate::{Manifest, Objective, Requirement, Results, analysis::Costs};
+use crate::{Direction, Manifest, Objective, Requirement, Results, analysis::Costs};
 
 /// A requirement is clearly met or broken this many standard errors from its limit, given many runs.
 const CLEAR: f64 = 2.8;
@@ -39,8 +39,9 @@ pub(super) fn thinnest_tail(manifest: &Manifest) -> Result<Option<f64>, InputErr
 }
 
 /// The quantile of the costs that an objective is, if it is no mean.
-fn cost_quantile(_objective: &Objective) -> Option<f64> {
-    None
+fn cost_quantile(objective: &Objective) -> Option<f64> {
+    let share = objective.quantile()?;
+    Some(if objective.direction == Direction::Minimize { share } else { 1.0 - share })
 }
 
 impl Estimates {

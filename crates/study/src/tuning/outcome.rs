@@ -108,7 +108,10 @@ impl Tuned {
             tried: manifest.candidates.len(),
             budget: plan.budget,
             runs: ending.runs,
-            exhaustive_runs: plan.candidates.saturating_mul(plan.full_runs).saturating_mul(manifest.environments.len()),
+            exhaustive_runs: plan
+                .candidates
+                .saturating_mul(plan.usual_runs.unwrap_or(plan.full_runs))
+                .saturating_mul(manifest.environments.len()),
             model,
             rounds: ending.rounds,
         };
@@ -167,9 +170,11 @@ fn front<'a>(summary: &Summary<'a>, costs: [&Costs<'a>; 2]) -> Vec<OnFront<'a>> 
     front.sort_by(|&a, &b| point(a)[0].total_cmp(&point(b)[0]));
     let on_front = |candidate| {
         let objective = |costs: &Costs<'a>| {
-            let MeasureSummary { mean, low, high, .. } =
-                objective_summary(costs, costs.worst_environment(candidate), candidate);
-            (costs.objective.expression.as_str(), Estimated { value: mean, low, high })
+            let figure = objective_summary(costs, costs.worst_environment(candidate), candidate);
+            (
+                costs.objective.expression.as_str(),
+                Estimated { value: figure.value(), low: figure.low, high: figure.high },
+            )
         };
         OnFront { candidate: Named::of(results, candidate), objectives: costs.map(objective).into() }
     };

@@ -35,6 +35,8 @@ const USUAL_MOST_OBSERVATIONS: usize = 500;
 const MOST_OBSERVATIONS: usize = 2000;
 /// A race that cannot give its last round this many runs knows less than the model does.
 const USEFUL_RACE: usize = 16;
+/// Where a study states no `runs`, a model's finalists may get this many times the usual ones.
+const UNSTATED_RUNS: usize = 4;
 
 /// All but `budget` count runs in each environment.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -45,6 +47,9 @@ pub struct Plan {
     pub candidates: usize,
     /// The most runs of one candidate in the search. They have the indices from this number on.
     pub(super) full_runs: usize,
+    /// Those that `run` would take, if they are fewer.
+    #[serde(default)]
+    pub(super) usual_runs: Option<usize>,
     pub(super) finalists: usize,
     /// The runs that are kept back for each finalist, with the indices from 0.
     pub(super) confirming_runs: usize,
@@ -85,13 +90,14 @@ impl Plan {
             let cure = format!("allow at least {least}, or lower `runs`");
             return Err(study.root.at(&["budget"]).error(message).cure(cure));
         }
-        let confirming = |percent: usize| {
+        let confirming = |percent: usize, full_runs: usize| {
             let runs = share(budget / environments, percent);
             let finalists = (runs / full_runs.min(PARETO_RUNS)).max(FINALISTS).min(most_finalists);
             Plan {
                 budget,
                 candidates: study.space.len(),
                 full_runs,
+                usual_runs: Some(study.manifest.runs).filter(|&usual| usual < full_runs),
                 finalists,
                 confirming_runs: (runs / finalists).max(LEAST_RUNS).min(full_runs),
                 exploration: None,
@@ -99,19 +105,21 @@ impl Plan {
                 trail: Some(Trail::default()),
             }
         };
-        let generous = confirming(50);
+        let generous = confirming(50, full_runs);
         if generous.can_race_all(study) {
             return Ok(generous);
         }
         // Showing that a requirement is met takes more runs than describing a winner does.
         let tail = thinnest_tail(&study.manifest)?;
         let has_more_to_show = !study.manifest.require.is_empty() || tail.is_some() || most_finalists > FINALISTS;
-        let lean = confirming(if has_more_to_show { 30 } else { 8 });
+        let percent = if has_more_to_show { 30 } else { 8 };
+        let lean = confirming(percent, full_runs);
         let dimensions = study.space.domain().0;
         if lean.can_race_all(study) || dimensions.is_empty() {
             return Ok(lean);
         }
-        Ok(Plan { exploration: Some(lean.exploring(environments, &dimensions, tail)), ..lean })
+        let plan = if study.states_runs { lean } else { confirming(percent, UNSTATED_RUNS * full_runs) };
+        Ok(Plan { exploration: Some(plan.exploring(environments, &dimensions, tail)), ..plan })
     }
 
     pub(super) fn search_runs(&self, environments: usize) -> usize {

@@ -75,6 +75,14 @@ fn a_percentile_requirement_is_searched_on_the_tail() {
 }
 
 #[test]
+fn a_percentile_objective_is_searched_on_the_tail() {
+    // The mean is least at 0.2. The p90 adds 1.28 × 0.5 × (1 - x), which moves that to 0.52.
+    let study = "candidates: { x: { from: 0.0, to: 1.0 } }\nminimize: p90(cost)\nruns: 100";
+    let summary = tune(&program("cost = (x - 0.2) ^ 2 + 0.5 * (1 - x) * noise", study), &["--budget", "1500"]);
+    assert!((0.35..0.75).contains(&pick(&summary, "x")), "{}", summary["best"]);
+}
+
+#[test]
 fn with_several_environments_the_pick_has_the_least_worst_regret() {
     // The regrets are (x - 0.2)² and 4 × (x - 0.8)², which are equal at 0.6.
     let study = "candidates: { x: { from: 0.0, to: 1.0 } }\nminimize: cost\nruns: 1\n\
