@@ -101,7 +101,10 @@ impl Optimiser {
         let models = self.fit(observations, 2 * NEAR_SIZE);
         let ranking = |caution: f64| {
             let near = models.best.iter().flat_map(move |near| near.surrogate.ranking(caution));
-            near.chain(models.broad.ranking(caution))
+            let mut ranking: Vec<_> = near.chain(models.broad.ranking(caution)).collect();
+            // All the near points may lie too close to a limit, and then a safe one from further off comes first.
+            ranking.sort_by_key(|(_, merit)| merit.shortfall > 0.0);
+            ranking.into_iter()
         };
         let mut rankings = CAUTIONS.map(ranking);
         let mut leaders: Vec<Point> = Vec::new();

@@ -53,7 +53,7 @@ fn the_known_best_of_a_thousand_is_found_in_a_fifth_of_the_runs_and_confirmed_on
 #[test]
 fn a_requirement_moves_the_winner_to_its_limit() {
     for seed in ["1", "2", "3"] {
-        let (_, ran) = tune(&format!("{VALLEY}require: ['mean(recovery_time) <= 5.5s']"), &["--seed", seed]);
+        let (_, ran) = tune(&format!("{VALLEY}require: ['mean(recovery_time) <= 5.75s']"), &["--seed", seed]);
         assert_eq!(ran.exits(0).json()["best"]["candidate"], json!({ "takes": 5, "workers": 7 }));
     }
 }
