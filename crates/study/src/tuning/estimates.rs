@@ -140,6 +140,9 @@ impl Statistic {
         present.sort_by(f64::total_cmp);
         let value = quantile(&present, share);
         let band = errors * (share * (1.0 - share)).sqrt();
+        if band >= tail {
+            return Statistic { value, doubt: f64::INFINITY };
+        }
         let doubt = (value - quantile(&present, share - band)).max(quantile(&present, share + band) - value);
         Statistic { value, doubt }
     }
@@ -165,7 +168,8 @@ mod tests {
         let values: Vec<_> = (1..=100).map(f64::from).collect();
         assert_eq!(excess("p95(x) <= 50", &values).value, 0.9);
         assert_eq!(excess("p5(x) >= 10", &values).value, 0.5);
-        assert!(excess("mean(x) <= 80", &values).most < 0.0 && excess("p95(x) <= 80", &values).least > 0.0);
+        assert!(excess("mean(x) <= 80", &values).most < 0.0 && excess("p80(x) <= 60", &values).least > 0.0);
+        assert_eq!(excess("p99(x) <= 200", &values).most, f64::INFINITY);
         // Their mean is 10 and their deviation 1, so the normal distribution's p99 is 12.326.
         assert!((excess("p99(x) <= 10", &[9.0, 10.0, 11.0]).value - 0.2326).abs() < 1e-4);
     }
