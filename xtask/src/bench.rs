@@ -6,6 +6,7 @@ mod chaos;
 mod checker;
 mod fit;
 mod live;
+mod logs;
 mod loops;
 mod shards;
 mod simulator;
@@ -39,6 +40,7 @@ const SUITES: &[(&str, Suite)] = &[
     ("tuning", tuning::regret),
     ("trust", trust::speed),
     ("calibration", calibration::speed),
+    ("logs", logs::cost),
     ("fit", fit::speed),
     ("paper", simulator::paper),
     ("adaptive", simulator::adaptive),

@@ -1,6 +1,6 @@
 //! What a run came to, and what several runs come to together.
 
-use mendbench_study::{Unit, analysis::MeasureSummary};
+use mendbench_study::{Confidence, Unit, analysis::MeasureSummary};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -66,16 +66,16 @@ pub struct Summary {
 }
 
 impl Summary {
-    pub fn of(outcomes: &[Outcome]) -> Summary {
+    pub fn of(outcomes: &[Outcome], confidence: Confidence) -> Summary {
         let evaluated = || outcomes.iter().filter(|outcome| outcome.verdict.is_evaluated());
         let held: Vec<f64> = evaluated().map(|outcome| f64::from(outcome.verdict == Verdict::Holds)).collect();
         let times: Vec<f64> =
             evaluated().map(|outcome| outcome.recovery.time()).filter(|time| !time.is_nan()).collect();
         let recovered: Vec<f64> = times.iter().map(|time| f64::from(time.is_finite())).collect();
         Summary {
-            held: MeasureSummary::of(&held, Unit::Flag),
-            recovered: MeasureSummary::of(&recovered, Unit::Flag),
-            recovery_time: MeasureSummary::of(&times, Unit::Seconds),
+            held: MeasureSummary::of(&held, Unit::Flag, confidence),
+            recovered: MeasureSummary::of(&recovered, Unit::Flag, confidence),
+            recovery_time: MeasureSummary::of(&times, Unit::Seconds, confidence),
         }
     }
 }

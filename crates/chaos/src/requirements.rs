@@ -2,7 +2,7 @@
 
 use mendbench_files::{FORMAT, InputError};
 use mendbench_study::{
-    Candidate, EnvironmentRecord, Manifest, Measure, Requirement, Results, Unit,
+    Candidate, Confidence, EnvironmentRecord, Manifest, Measure, Requirement, Results, Unit,
     analysis::{RequirementCheck, Summary},
 };
 
@@ -14,7 +14,7 @@ pub struct Requirements(Manifest);
 
 impl Requirements {
     /// Refuses now what could not be judged after the runs.
-    pub fn new(texts: &[String]) -> Result<Requirements, InputError> {
+    pub fn new(texts: &[String], confidence: Confidence) -> Result<Requirements, InputError> {
         let measures = vec![
             Measure::new(HELD, Unit::Flag, "the hypothesis held"),
             Measure::new("recovered", Unit::Flag, "the system healed without the rollbacks"),
@@ -29,6 +29,7 @@ impl Requirements {
             format: FORMAT,
             subject: "chaos".into(),
             live: true,
+            confidence,
             candidates: vec![Candidate::new(Default::default())],
             environments: vec![EnvironmentRecord::default()],
             measures,

@@ -68,6 +68,8 @@ impl PipelineFlags {
 
     /// Writes that there is no verdict, to each file that may be replaced.
     pub fn withdraw(&self, name: &str, cause: &str, is_wanted: &dyn Fn(&Path) -> bool) -> Result<()> {
+        // An error may quote a program's output or a flag.
+        let cause = &mendbench_files::Redactor::of_environment().blank(cause);
         let paths = [(&self.junit, JUNIT), (&self.markdown, MARKDOWN)].into_iter();
         let checked: Vec<_> = paths
             .filter_map(|(path, kind)| Some((path.as_deref()?, files::check_replaceable(path.as_ref()?, kind))))

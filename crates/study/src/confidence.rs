@@ -11,13 +11,10 @@ use serde::{Deserialize, Serialize};
 pub struct Confidence(f64);
 
 impl Confidence {
-    pub fn level(self) -> f64 {
-        self.0
-    }
-
     /// The chance that an interval misses.
     pub fn alpha(self) -> f64 {
-        1.0 - self.0
+        // Rounded, or 95% would leave 0.050000000000000044.
+        ((1.0 - self.0) * 1e12).round() / 1e12
     }
 
     /// Such as "95% interval 3 to 5".

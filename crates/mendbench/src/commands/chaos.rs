@@ -60,6 +60,10 @@ pub struct Args {
     #[arg(long, value_name = "REQUIREMENT")]
     require: Vec<String>,
 
+    /// How sure intervals and those verdicts are to be
+    #[arg(long, value_name = "LEVEL", default_value = "95%")]
+    confidence: mendbench_study::Confidence,
+
     /// The seed for choosing pods and nodes at random [default: a new one]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
@@ -164,7 +168,7 @@ fn perform(args: &Args) -> Result<Exit> {
     }
     // Short enough to type, and for any reader of JSON to keep whole.
     let seed = args.seed.unwrap_or_else(|| jiff::Timestamp::now().subsec_nanosecond().unsigned_abs().into());
-    let requirements = Requirements::new(&args.require).map_err(|error| error.in_file("--require"))?;
+    let requirements = Requirements::new(&args.require, args.confidence).map_err(|error| error.in_file("--require"))?;
     let options = args.options(seed, &requirements)?;
     let abandon = options.abandon.clone();
     let experiment = Experiment::open(&args.experiment, options, Arc::new(show))?;
@@ -209,6 +213,7 @@ fn perform(args: &Args) -> Result<Exit> {
         title: experiment.title(),
         outcomes,
         requirements,
+        confidence: args.confidence,
         runs,
         seed,
         journals,

@@ -48,6 +48,9 @@ pub struct Args {
     /// The chance that an interval misses or a test errs [default: 0.05]
     #[arg(long, value_name = "A", value_parser = parse_alpha)]
     pub alpha: Option<f64>,
+    /// The same as a level, such as 99%
+    #[arg(long, value_name = "LEVEL", conflicts_with = "alpha")]
+    pub confidence: Option<mendbench_study::Confidence>,
     /// Do this many runs, whatever the query and --epsilon call for
     #[arg(long, value_name = "N")]
     pub runs: Option<NonZeroU64>,
@@ -86,7 +89,7 @@ impl Args {
         let defaults = Settings::default();
         Settings {
             epsilon: self.epsilon.or(query.epsilon).unwrap_or(defaults.epsilon),
-            alpha: self.alpha.or(query.alpha).unwrap_or(defaults.alpha),
+            alpha: self.alpha.or(self.confidence.map(|level| level.alpha())).or(query.alpha).unwrap_or(defaults.alpha),
             seed: Seed(self.seed),
             runs: self.runs.map(u64::from),
         }

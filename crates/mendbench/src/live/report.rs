@@ -8,7 +8,7 @@ use mendbench_live::{
 };
 use mendbench_report::{Axis, Column, Figure, Graph, GraphNode, Lane, Lanes, Section, Series, Span, Table, Tone, Xy};
 use mendbench_stats::quantity::format_seconds;
-use mendbench_study::{Results, StoredTimeline, Unit, analysis::MeasureSummary};
+use mendbench_study::{Confidence, Results, StoredTimeline, Unit, analysis::MeasureSummary};
 
 /// The most candidates that are drawn for one environment.
 const MAX_DRAWN: usize = 6;
@@ -43,14 +43,20 @@ pub fn sections(results: &Results, timelines: &[StoredTimeline]) -> Vec<Section>
     let environments = results.manifest.environments.iter().map(|environment| cells_of(&environment.name));
     let environments: Vec<Cells> = environments.filter(|cells| !cells.is_empty()).collect();
     let details = environments.iter().enumerate().map(|(index, cells)| one_environment(index + 1, cells));
-    (!environments.is_empty()).then(|| verdicts(&environments)).into_iter().chain(details).collect()
+    (!environments.is_empty())
+        .then(|| verdicts(&environments, results.manifest.confidence))
+        .into_iter()
+        .chain(details)
+        .collect()
 }
 
-fn verdicts(environments: &[Cells]) -> Section {
+fn verdicts(environments: &[Cells], confidence: Confidence) -> Section {
     let columns = ["environment", "candidate", "verdicts", "recovery time", "spread"].map(Column::text);
     let mut table = Table::new(
         "verdicts",
-        "How the runs ended, the mean recovery time with its 95% interval, and the spread in a typical run",
+        format!(
+            "How the runs ended, the mean recovery time with its {confidence} interval, and the spread in a typical run"
+        ),
         columns.into(),
     );
     for cell in environments.iter().flatten() {
@@ -69,7 +75,7 @@ fn verdicts(environments: &[Cells]) -> Section {
             stored.environment.clone(),
             stored.candidate.clone(),
             counts.join(", "),
-            recovery(cell),
+            recovery(cell, confidence),
             order.join(" → "),
         ]);
     }
@@ -84,10 +90,10 @@ fn verdicts(environments: &[Cells]) -> Section {
     Section::new("Verdicts").table(table).notes(notes)
 }
 
-fn recovery(cell: &[&LiveRun]) -> String {
+fn recovery(cell: &[&LiveRun], confidence: Confidence) -> String {
     let judged = cell.iter().map(|run| &run.record).filter(|record| record.verdict.failure_status().is_none());
     let times: Vec<f64> = judged.map(RunRecord::recovery_time).collect();
-    let MeasureSummary { mean, low, high, .. } = MeasureSummary::of(&times, Unit::Seconds);
+    let MeasureSummary { mean, low, high, .. } = MeasureSummary::of(&times, Unit::Seconds, confidence);
     if times.is_empty() {
         String::new()
     } else if times.iter().all(|time| time.is_infinite()) {

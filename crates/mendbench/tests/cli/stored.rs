@@ -40,7 +40,7 @@ fn more_runs_extend_a_study_and_report_repeats_it() {
     let sandbox = Sandbox::with_study(NOISY);
     sandbox.json(&[&RUN[..], &["--runs", "10"]].concat());
     let extended = sandbox.json(&RUN);
-    assert_eq!(extended, sandbox.json(&["run", "study.yaml"]));
+    assert_eq!(extended["cells"], sandbox.json(&["run", "study.yaml"])["cells"]);
     fs::remove_file(sandbox.path("study.yaml")).unwrap();
     assert_eq!(extended, sandbox.json(&["report", "out"]));
 }

@@ -78,7 +78,7 @@ fn candidates_that_the_data_cannot_separate_are_said_to_be_so() {
     let recommendation = &sandbox.json(&["run", "study.yaml", "--runs", "6"])["recommendation"];
     assert_eq!(recommendation["separated"], false);
     assert!(number(&recommendation["more_runs"]) >= 6.0);
-    sandbox.run(&["run", "study.yaml", "--runs", "6"]).says(&["cannot separate", "more would"]);
+    sandbox.run(&["run", "study.yaml", "--runs", "6"]).says(&["cannot separate", "more runs would separate them"]);
 
     sandbox.write("study.yaml", CLOCKWORK.replace("takes: [5s, 2s]", "takes: [5s]\n  workers: [1, 2]"));
     sandbox.run(&["run", "study.yaml"]).exits(0).says(&["Pick any", "identical"]);
@@ -178,7 +178,7 @@ fn real_logs_end_in_a_recommendation_and_a_report() {
              environments: {{ ours: {{ log: {log:?}, with_replay: true{options} }} }}"
         ));
         let ran = sandbox.run(&["run", "study.yaml", "--out", "out"]).exits(0);
-        ran.says(&["Pick planner=utility", "grade A", "not the log's own sampling error", "ours/replay"]);
+        ran.says(&["Pick planner=utility", "grade A", "the sampling error of the log", "ours/replay"]);
         assert!(sandbox.read("out/report.html").contains("weibull"));
     }
 }

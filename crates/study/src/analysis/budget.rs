@@ -19,7 +19,7 @@ pub(crate) struct ErrorBudget {
 impl ErrorBudget {
     pub fn of(manifest: &Manifest) -> ErrorBudget {
         ErrorBudget {
-            alpha: 1.0 - manifest.confidence.level(),
+            alpha: manifest.confidence.alpha(),
             look: manifest.judged_at.len() + 1,
             can_be_extended: manifest.has_seeds(),
             // Those that were left out after the runs were seen had their chance too.

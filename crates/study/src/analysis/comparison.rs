@@ -87,6 +87,8 @@ pub(super) fn compare<'a>(costs: &Costs<'a>, environment: usize, candidate: usiz
     };
     let base = costs.value(costs.means.get(environment, leader));
     let effect = Estimated::of(&effect_size(costs, environment, theirs, leaders), costs.budget.alpha);
+    // Paired runs also meet each other, which can move the effect by this much.
+    let of_pairing = (theirs.len() as f64).recip();
     Comparison {
         environment: costs.environment_name(environment),
         candidate: Named::of(costs.results, candidate),
@@ -97,8 +99,8 @@ pub(super) fn compare<'a>(costs: &Costs<'a>, environment: usize, candidate: usiz
         input_share: costs.results.manifest.sampling(environment).map(|_| difference.input_share(alpha)),
         relative: if base > 0.0 && value.is_finite() { value / base } else { f64::NAN },
         effect_size: effect.value,
-        effect_size_low: effect.low,
-        effect_size_high: effect.high,
+        effect_size_low: (effect.low - of_pairing).clamp(0.0, 1.0),
+        effect_size_high: (effect.high + of_pairing).clamp(0.0, 1.0),
         separation: Separation { identical: are_identical(theirs, leaders), ..separation },
     }
 }

@@ -59,8 +59,8 @@ pub struct MeasureSummary {
 }
 
 impl MeasureSummary {
-    pub fn of(values: &[f64], unit: Unit) -> MeasureSummary {
-        MeasureSummary::of_observed(Observed::alone(values.to_vec(), unit), Confidence::default())
+    pub fn of(values: &[f64], unit: Unit, confidence: Confidence) -> MeasureSummary {
+        MeasureSummary::of_observed(Observed::alone(values.to_vec(), unit), confidence)
     }
 
     /// The figure that the interval is of.

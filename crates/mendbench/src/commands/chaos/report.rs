@@ -20,6 +20,7 @@ pub struct Results {
     /// There is at least one.
     pub outcomes: Vec<Outcome>,
     pub requirements: Vec<RequirementCheck>,
+    pub confidence: mendbench_study::Confidence,
     /// How many were asked for.
     pub runs: u32,
     pub seed: u64,
@@ -100,7 +101,7 @@ impl Results {
             "verdict": self.verdict(),
             "dry": self.dry.map(Dry::name),
             "seed": self.seed,
-            "measures": Summary::of(&self.outcomes),
+            "measures": Summary::of(&self.outcomes, self.confidence),
             "requirements": self.requirements,
             "runs": self.outcomes.iter().zip(1..).map(run).collect::<Vec<_>>(),
         })
@@ -161,7 +162,7 @@ impl Results {
     }
 
     fn report_on_several(&self, tone: Tone) -> Report {
-        let (summary, done) = (Summary::of(&self.outcomes), self.outcomes.len());
+        let (summary, done) = (Summary::of(&self.outcomes, self.confidence), self.outcomes.len());
         let held = self.outcomes.iter().filter(|outcome| outcome.verdict == Verdict::Holds).count();
         let mut lead = format!("{held} of {} passed.", counted(done, "run"));
         if let Some(last) = self.outcomes.last().filter(|last| !last.verdict.is_evaluated()) {
@@ -171,7 +172,7 @@ impl Results {
         } else if !self.outcomes.iter().any(was_checked_later) {
             lead = format!("{} ended, and no hypothesis was checked after the method.", counted(done, "run"));
         }
-        let columns = ["Measure", "Mean", "95% interval", "Runs"];
+        let columns = ["Measure", "Mean", &format!("{} interval", self.confidence), "Runs"];
         let mut measures = Table::new("measures", "", columns.map(Column::text).into());
         let mut add = |name: &str, measure: &MeasureSummary, format: fn(f64) -> String| {
             let (mean, interval) = match measure.beyond {
