@@ -1,7 +1,13 @@
 //! `cargo xtask test`, `lint` and `coverage`.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 use mendbench_testkit::SKIP_LOG;
+use signal_hook::{
+    consts::{SIGHUP, SIGINT, SIGTSTP},
+    flag,
+};
 
 use crate::{
     setup::{cargo, command, install, install_packages, succeed, target_folder},
@@ -10,10 +16,19 @@ use crate::{
 
 pub fn test(args: &[String]) -> Result<()> {
     install_packages()?;
+    heed_signals()?;
     let skips = tempfile::NamedTempFile::new()?;
     let outcome = succeed(cargo(&["test", "--workspace", "--no-fail-fast"]).args(args).env(SKIP_LOG, skips.path()));
     print!("{}", std::fs::read_to_string(skips.path())?);
     outcome
+}
+
+/// The tests send these, which a runner may have started us to ignore. Children inherit that, but not a handler.
+fn heed_signals() -> Result<()> {
+    for signal in [SIGINT, SIGHUP, SIGTSTP] {
+        flag::register_conditional_default(signal, Arc::new(true.into()))?;
+    }
+    Ok(())
 }
 
 pub fn coverage(args: &[String]) -> Result<()> {

@@ -61,9 +61,11 @@ impl Leaning {
     fn of(values: impl Iterator<Item = f64>, moments: Moments, variances: Variances, scale: Scale) -> Leaning {
         let mean = moments.mean();
         let mut cubes = 0.0;
+        let mut fourths = 0.0;
         let mut has_one_sign = true;
         for value in values {
             cubes += (value - mean).powi(3);
+            fourths += (value - mean).powi(4);
             has_one_sign &= value * mean >= 0.0;
         }
         let squares = moments.sd().powi(2) * (moments.count() - 1) as f64;
@@ -75,8 +77,13 @@ impl Leaning {
         let is_bounded = nearest.is_finite() && (scale.range.low >= 0.0 || !has_one_sign);
         let distance = mean - if is_bounded { nearest } else { 0.0 };
         let relative = |variance: f64| if distance == 0.0 { 0.0 } else { variance.sqrt() / distance };
-        // A gamma distribution's skewness is twice its relative spread.
-        let expected = if is_bounded || has_one_sign { 2.0 * relative(variances.noise) } else { 0.0 };
+        // A gamma distribution's skewness is twice its relative spread, and its excess kurtosis 1.5 times the square.
+        let kurtosis = fourths / squares.powi(2) - 3.0 / moments.count() as f64;
+        let expected = if is_bounded || has_one_sign {
+            2.0 * relative(variances.noise)
+        } else {
+            (kurtosis.max(0.0) / 1.5).sqrt().copysign(mean)
+        };
         let sides = [Side::Below, Side::Above];
         Leaning {
             variances,

@@ -32,7 +32,11 @@ impl Quantile {
         let spread = moments.sd().max(f64::MIN_POSITIVE);
         let scores: Vec<_> = scores.iter().map(|score| (score - moments.mean()) / spread).collect();
         let moments = Moments::of(scores.iter().copied().filter(|score| score.is_finite()));
-        let variances = Variances::of(&scores, moments, sampling);
+        let mut variances = Variances::of(&scores, moments, sampling);
+        // A version also has its own spread, which moves an outer quantile more than a central one.
+        let of_spread = 1.0 + normal_critical(share).powi(2) / 8.0;
+        variances.input *= of_spread;
+        variances.sure_input *= of_spread;
         let within = (1.0 - variances.between).max(0.0).sqrt();
         Quantile { sorted, share: Normal::standard().cdf(-normal_critical(share) * within), variances }
     }

@@ -94,11 +94,24 @@ fn relative_change(costs: &Costs, cell: (usize, usize), base: (usize, usize)) ->
         return Estimated { value: f64::NAN, low: f64::NAN, high: f64::NAN };
     }
     let ratio = value / base_value;
+    let change = (value - base_value) / base_value;
+    let share_nothing = cell.0 != base.0 && costs.results.manifest.sampling(cell.0).is_none();
+    if share_nothing && ratio > 0.0 && ratio.is_finite() {
+        // Each may have an unseen tail, which taking them together would hide. So their margins add, as logarithms.
+        let [(below, above), (base_below, base_above)] = [cell, base].map(|(environment, candidate)| {
+            let Estimated { value, low, high } =
+                Estimated::of(&costs.observed(environment, candidate).infer(), costs.budget.alpha);
+            ((value / low.clamp(0.0, f64::INFINITY)).ln(), (high / value).ln())
+        });
+        let low = ratio * (-below.hypot(base_above)).exp();
+        let high = ratio * above.hypot(base_below).exp();
+        return Estimated { value: change, low: low - 1.0, high: high - 1.0 };
+    }
     let slope = costs.value(base_value.recip());
     let term = |(environment, candidate), slope| Term { environment, candidate, slope };
     let inference = costs.infer(ratio, &[term(cell, slope), term(base, -ratio * slope)]);
     let Estimated { low, high, .. } = Estimated::of(&inference, costs.budget.alpha);
-    Estimated { value: (value - base_value) / base_value, low: low - 1.0, high: high - 1.0 }
+    Estimated { value: change, low: low - 1.0, high: high - 1.0 }
 }
 
 fn environment_pairs(count: usize) -> impl Iterator<Item = (usize, usize)> {
