@@ -108,6 +108,7 @@ impl Study {
         let stated_runs = read_runs(&root, overrides)?;
         let mut manifest = Manifest {
             format: FORMAT,
+            version: Some(env!("CARGO_PKG_VERSION").into()),
             name: root.decode_key("name")?.unwrap_or_else(|| name.into()),
             subject: kind.key.into(),
             description: profile.description.clone(),

@@ -20,6 +20,9 @@ pub(crate) const TABLE: &str = "table";
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Manifest {
     pub format: u32,
+    /// Of the mendbench that did the runs. 0.1.0 did not record it.
+    #[serde(default)]
+    pub version: Option<String>,
     pub name: String,
     #[serde(flatten)]
     pub origin: Origin,

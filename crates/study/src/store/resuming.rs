@@ -55,6 +55,7 @@ fn difference(stored: &Manifest, wanted: &Manifest) -> &'static str {
         manifest.environments.iter().map(|environment| &environment.name)
     }
     let causes = [
+        (stored.version != wanted.version, "another version of mendbench ran it"),
         (stored.seed != wanted.seed, "its seed differs"),
         (stored.tuning.is_some() || wanted.tuning.is_some(), "a search resumes only with the same file and flags"),
         (stored.candidates != wanted.candidates, "its candidates differ"),
@@ -64,5 +65,5 @@ fn difference(stored: &Manifest, wanted: &Manifest) -> &'static str {
         (!stored.inputs.values().eq(wanted.inputs.values()), "a file that it reads has changed"),
         (stored.duration != wanted.duration, "its duration differs"),
     ];
-    causes.iter().find(|(applies, _)| *applies).map_or("another version of mendbench ran it", |(_, cause)| cause)
+    causes.iter().find(|(applies, _)| *applies).map_or("something that it rests on has changed", |(_, cause)| cause)
 }
