@@ -87,6 +87,7 @@ pub fn run(mut args: Args) -> Result<Exit> {
         args.only.push(("environment".into(), std::mem::take(&mut args.environment)));
     }
     args.pipeline.guard(&args.results[0], Outputs::Results(args.out.as_deref()), || {
+        output::claim_report(args.out.as_deref())?;
         if let Some(job) = mendbench_cluster::pending_job(&args.results[0]) {
             terminal::warn(&format!("this leaves out the runs of {job}; repeat the command with --on to join them"));
         }
