@@ -74,6 +74,7 @@ impl Experiment {
         let session = Session::new(state, environment, options.python.clone(), voice.clone(), options.seed.child(0));
         let runtime = runtime().map_err(|error| InputError::new(error.0))?;
         let document = runtime.block_on(load(&session, path))?;
+        voice.spare_words_of(&document.value);
         Form::of_experiment(&document)?.warnings().for_each(|warning| voice.warn(warning));
         overrides.warn_of_undeclared(&document.value, &voice);
 

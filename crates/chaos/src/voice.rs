@@ -7,12 +7,15 @@ use std::{
 
 use mendbench_files::{BLANK, Redactor};
 use mendbench_live::lock;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
-use crate::values::{as_bytes, as_non_finite, members};
+use crate::values::{as_bytes, as_non_finite, items, members};
 
 /// A shorter number is too common to blank wherever it stands.
 const LEAST_DIGITS: usize = 4;
+
+/// The keys whose values say what an experiment and its parts are.
+const NAMING: [&str; 8] = ["title", "description", "name", "ref", "type", "path", "module", "func"];
 
 /// News from a run, with secrets blanked out.
 pub enum Event {
@@ -61,11 +64,22 @@ impl Voice {
         lock(&self.redactor).learn(document);
     }
 
+    /// Keeps the words that an experiment is written in, even if an undeclared password is spelt like one of them.
+    pub fn spare_words_of(&self, part: &Value) {
+        items(part).iter().for_each(|item| self.spare_words_of(item));
+        for (key, value) in members(part) {
+            if let Some(text) = value.as_str().filter(|_| NAMING.contains(&key.as_str())) {
+                lock(&self.redactor).spare_words(text);
+            }
+            self.spare_words_of(value);
+        }
+    }
+
     pub fn blank(&self, text: &str) -> String {
         lock(&self.redactor).blank(text)
     }
 
-    /// Blanks secrets in texts and numbers, and with `keys` in keys too.
+    /// Blanks secrets in texts and numbers, and with `keys` in those keys that are data and not names.
     pub fn blank_value(&self, value: &Value, keys: bool) -> Value {
         let mut blanked = self.as_written(value, keys);
         lock(&self.redactor).blank_json(&mut blanked);
@@ -77,9 +91,19 @@ impl Voice {
         match value {
             Value::Array(items) => items.iter().map(|item| self.as_written(item, keys)).collect(),
             Value::Object(_) if let Some(text) = as_bytes(value).or(as_non_finite(value)) => text.into(),
-            Value::Object(members) => (members.iter())
-                .map(|(key, value)| (if keys { self.blank(key) } else { key.clone() }, self.as_written(value, keys)))
-                .collect(),
+            Value::Object(members) => {
+                let mut written = Map::new();
+                for (key, value) in members {
+                    let is_name = key.chars().all(|letter| letter.is_alphabetic() || "-_".contains(letter));
+                    let mut shown = if keys && !is_name { self.blank(key) } else { key.clone() };
+                    // Two that are blanked alike must stay two.
+                    while written.contains_key(&shown) {
+                        shown.push('*');
+                    }
+                    written.insert(shown, self.as_written(value, keys));
+                }
+                written.into()
+            }
             other => other.clone(),
         }
     }
@@ -115,5 +139,7 @@ mod tests {
             assert_eq!(voice.blank(&format!("about {spelling}.")), "about ***.");
         }
         assert_eq!(voice.blank_value(&json!({ "123456": [123456, 200] }), true), json!({ "***": ["***", 200] }));
+        let keyed = json!({ "123456": 1, "line one": 2, "ab": 3 });
+        assert_eq!(voice.blank_value(&keyed, true), json!({ "***": 1, "****": 2, "ab": 3 }));
     }
 }

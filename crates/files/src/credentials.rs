@@ -1,6 +1,8 @@
 //! Recognises a credential by its name or its place: in a key, a variable, a flag, a header or a URL.
 
+mod commands;
 mod names;
+mod urls;
 
 use std::{ops::Range, sync::LazyLock};
 
@@ -8,13 +10,22 @@ use regex::Regex;
 use serde_json::Value;
 
 pub use self::names::{is_credential, is_word, names_credential, names_password};
-use self::names::{is_written, looks_generated};
+use self::{
+    commands::{passwords_in_arguments, passwords_in_line},
+    names::{is_written, looks_generated},
+    urls::secrets_in_urls,
+};
 
 // These are compiled at every start of a run, and patterns in ASCII compile far faster.
-static URL_USER: LazyLock<Regex> = LazyLock::new(|| pattern(r#"://([^/ \t\r\n"?#]+)@"#));
-/// `name=`, `name:`, `"name":` or `--name `, up to the value.
+/// `name=`, `name = `, `name:`, `"name":` or `--name `, up to the value.
 static LABEL: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r#"(-*[A-Za-z][A-Za-z0-9_.-]*)(=|\\?["']? *: *| +)(\\?["'])?"#));
+    LazyLock::new(|| pattern(r#"(-*[A-Za-z][A-Za-z0-9_.-]*)(=|["']?[ \t]+=>?[ \t]*|\\?["']? *: *| +)(\\?["'])?"#));
+/// `name: NAME, value: `, as JSON, YAML or XML has it, up to the value.
+static PAIR: LazyLock<Regex> = LazyLock::new(|| {
+    let pair = r"(?:[Nn]ame|[Kk]ey)Q *[:=] *Q([A-Za-z][A-Za-z0-9_.-]*)Q(?:[ \t\r\n,]|\\n)+Q[Vv]alueQ *[:=] *";
+    pattern(&(pair.replace('Q', r#"\\?["']?"#) + r#"(\\?["'])?"#))
+});
+static ELEMENT: LazyLock<Regex> = LazyLock::new(|| pattern(r"<([A-Za-z][A-Za-z0-9_.:-]*)(?: [^<>]*)?>([^<]+)</"));
 
 fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("the pattern is valid")
@@ -26,6 +37,12 @@ pub struct Credential {
     /// The keys and indices that lead to the value that holds it.
     pub path: Vec<String>,
     pub secret: String,
+}
+
+impl Credential {
+    fn under(self, steps: &[String]) -> Credential {
+        Credential { path: [steps, &self.path].concat(), secret: self.secret }
+    }
 }
 
 /// Every credential in a document. A reference to one, such as `${token}`, is none.
@@ -47,6 +64,7 @@ enum Label<'a> {
 }
 
 fn search(value: &Value, label: Label, path: &mut Vec<String>, found: &mut Vec<Credential>) {
+    found.extend(passwords_in_command(value).into_iter().map(|inner| inner.under(path)));
     let mut descend = |step: String, value: &Value, label: Label| {
         path.push(step);
         search(value, label, path, found);
@@ -72,6 +90,17 @@ fn search(value: &Value, label: Label, path: &mut Vec<String>, found: &mut Vec<C
         }
         Value::Null | Value::Bool(_) => {}
     }
+}
+
+/// A command is a list of words, or a `path` with `arguments` as in Chaos Toolkit.
+fn passwords_in_command(value: &Value) -> Vec<Credential> {
+    if value.is_array() {
+        return passwords_in_arguments("", value);
+    }
+    let Some(path) = value["path"].as_str() else { return Vec::new() };
+    let program = path.rsplit('/').next().unwrap_or(path);
+    let passwords = passwords_in_arguments(program, &value["arguments"]);
+    passwords.into_iter().map(|password| password.under(&["arguments".into()])).collect()
 }
 
 fn label_of_member<'a>(map: &'a Value, key: &'a str, of_map: Label<'a>) -> Label<'a> {
@@ -123,13 +152,20 @@ fn secret_after_flag(flag: &str, value: &str) -> Option<Range<usize>> {
 /// Where a line of a command, a URL, a request's body or a message holds credentials. They may overlap.
 pub(crate) fn secrets_in_text(text: &str) -> Vec<Range<usize>> {
     let mut found = Vec::from_iter(private_key(text));
-    if text.contains("://") {
-        for user in URL_USER.captures_iter(text).filter_map(|captures| captures.get(1)) {
-            match user.as_str().split_once(':') {
-                Some((name, password)) if is_written(password) => found.push(user.start() + name.len() + 1..user.end()),
-                None if looks_generated(user.as_str()) => found.push(user.range()),
-                _ => {}
-            }
+    found.extend(secrets_in_urls(text));
+    found.extend(passwords_in_line(text));
+    if text.contains("</") {
+        for element in ELEMENT.captures_iter(text) {
+            let Some(content) = element.get(2) else { continue };
+            let start = content.end() - content.as_str().trim_start().len();
+            found.extend(secret_of(&element[1], content.as_str().trim()).map(|secret| moved(secret, start)));
+        }
+    }
+    if text.contains("value") || text.contains("Value") {
+        for pair in PAIR.captures_iter(text) {
+            let start = pair.get_match().end();
+            let quote = pair.get(2).map(|quote| quote.as_str());
+            found.extend(secret_after_label(&pair[1], "=", quote, &text[start..]).map(|secret| moved(secret, start)));
         }
     }
     if text.contains(['=', ':', ' ']) {
@@ -137,10 +173,14 @@ pub(crate) fn secrets_in_text(text: &str) -> Vec<Range<usize>> {
             let start = label.get_match().end();
             let quote = label.get(3).map(|quote| quote.as_str());
             let secret = secret_after_label(&label[1], &label[2], quote, &text[start..]);
-            found.extend(secret.map(|secret| start + secret.start..start + secret.end));
+            found.extend(secret.map(|secret| moved(secret, start)));
         }
     }
     found
+}
+
+fn moved(range: Range<usize>, by: usize) -> Range<usize> {
+    range.start + by..range.end + by
 }
 
 fn secret_after_label(name: &str, sign: &str, quote: Option<&str>, rest: &str) -> Option<Range<usize>> {
@@ -168,12 +208,22 @@ fn secret_after_label(name: &str, sign: &str, quote: Option<&str>, rest: &str) -
     if is_spaced {
         return secret_after_flag(name, value);
     }
+    if sign != "=" && sign.contains('=') {
+        return secret_of(name, value).filter(|_| quote.is_some() || !is_code(name, value));
+    }
     // As in `invalid token: expired`, or in an address such as `token:8080/health`.
     let is_bare_colon = sign != "=" && quote.is_none();
     if is_bare_colon && (is_word(value) || (sign == ":" && !looks_generated(value) && scheme == 0)) {
         return None;
     }
     secret_of(name, value)
+}
+
+/// Whether `name = value` is rather a statement, such as `token = self.next` or `password = read()`.
+fn is_code(name: &str, value: &str) -> bool {
+    let called = value.split_once(['(', '[']).map(|(called, _)| called);
+    let is_name = |text: &str| text.split(['.', ':']).all(is_word);
+    called.is_some_and(is_name) || (is_name(value) && !names_password(name))
 }
 
 fn private_key(text: &str) -> Option<Range<usize>> {

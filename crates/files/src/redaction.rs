@@ -2,6 +2,7 @@
 
 use std::{
     cmp::Reverse,
+    collections::HashSet,
     env,
     sync::{Arc, OnceLock},
 };
@@ -11,7 +12,7 @@ use percent_encoding::percent_decode_str;
 use regex::{NoExpand, Regex, escape};
 use serde_json::Value;
 
-use crate::credentials::{Credential, credentials_in, is_credential, secrets_in_text};
+use crate::credentials::{Credential, credentials_in, is_credential, is_word, secrets_in_text};
 
 /// What stands in the place of a secret.
 pub const BLANK: &str = "***";
@@ -23,6 +24,8 @@ const SHORTEST: usize = 4;
 pub struct Redactor {
     /// The longest first, so that one which holds another goes whole.
     known: Vec<Arc<Known>>,
+    /// Words that are in plain use, and so are never suspected.
+    ordinary: HashSet<String>,
 }
 
 struct Known {
@@ -56,7 +59,7 @@ impl Redactor {
 
     /// What nobody declared a secret is not worth the loss of every short word that is spelt like it.
     fn suspect(&mut self, secret: &str) {
-        if secret.len() >= SHORTEST {
+        if secret.len() >= SHORTEST && !self.ordinary.contains(secret) {
             self.conceal(secret, BLANK);
             // If it stood in a URL, the server gets it without its escapes.
             self.conceal(&percent_decode_str(secret).decode_utf8_lossy(), BLANK);
@@ -80,6 +83,14 @@ impl Redactor {
     /// Forgets each secret that is part of `name`, which has to be stored as it is, and so is on show anyway.
     pub fn spare(&mut self, name: &str) {
         self.known.retain(|known| !name.contains(&known.secret));
+    }
+
+    /// Takes the words of a title or a name as ordinary. A password that is spelt like one, such as `postgres`, is
+    /// blanked only where it is marked, unless it is concealed after this.
+    pub fn spare_words(&mut self, text: &str) {
+        let words = text.split(|letter: char| !letter.is_alphanumeric()).filter(|word| is_word(word));
+        self.ordinary.extend(words.map(String::from));
+        self.known.retain(|known| !self.ordinary.contains(&known.secret));
     }
 
     fn knows(&self, text: &str) -> bool {

@@ -32,6 +32,21 @@ fn a_credential_in_a_text_is_blanked_and_nothing_else() {
         r#"{"user": "shop", "password": "@@"}"#,
         r#"{\"clientSecret\":\"@@\"}"#,
         "{'db_pass': '@@'}",
+        "aws_secret_access_key = @@ region = north",
+        "db.password\t= @@\n",
+        "'password' => '@@',",
+        "Server=db;Uid=shop;Pwd=@@;",
+        "DSN=shop;PWD=@@",
+        r#"{"name":"DB_PASSWORD","value":"@@"}"#,
+        r#"{\"name\": \"DB_PASSWORD\", \"value\": \"@@\"}"#,
+        "- name: DB_PASSWORD\n  value: @@\n- name: PORT\n  value: 80",
+        r#"<add key="ApiToken" value="@@"/>"#,
+        "<server><user>shop</user><password>@@</password></server>",
+        "/usr/bin/mysql -uroot -p@@ shop",
+        "sh -c \"mysqldump -p'@@' shop\"",
+        "redis-cli -h cache -a @@ ping",
+        "sshpass -p @@ ssh -p 22 host",
+        "https://hooks.slack.com/@@",
         "-----BEGIN EC PRIVATE KEY-----@@-----END EC PRIVATE KEY-----",
     ] {
         let written = line.replacen("@@", SECRET, 1);
@@ -61,15 +76,45 @@ fn a_credential_in_a_document_is_blanked_by_its_key_or_its_flag() {
 }
 
 #[test]
+fn a_password_may_be_a_word_or_hold_what_a_url_should_escape() {
+    for (line, password) in [
+        ("password = @@", "swordfish"),
+        ("Uid=a;Pwd=@@;", "1234"),
+        ("postgres://shop:@@@db/shop", "sl/ash"),
+        ("redis://:@@@cache:6379/0", "/what?#"),
+        ("SLACK_WEBHOOK_URL=@@", "https://chat.invalid/T0/B0/AbcdEfghIjklMnopQrstUvwx"),
+    ] {
+        assert_eq!(Redactor::default().blank(&line.replacen("@@", password, 1)), line.replacen("@@", BLANK, 1));
+    }
+}
+
+#[test]
+fn a_short_flag_marks_a_password_however_the_command_is_written() {
+    let commands = |secret: &str| {
+        json!([
+            { "run": ["mysql", "-uroot", format!("-p{secret}")] },
+            { "path": "/opt/redis-cli", "arguments": ["-p", 6379, "-a", secret] },
+            { "path": "redis-cli", "arguments": { "-a": secret } },
+            { "path": "sshpass", "arguments": format!("-p '{secret}' ssh host") },
+        ])
+    };
+    assert_eq!(blanked(commands("two words")), commands(BLANK));
+}
+
+#[test]
 fn what_only_resembles_a_credential_stays() {
     let harmless = json!({
         "max_tokens": 64, "passes": 3, "pass": 2, "cost_per_token": 0.002, "auth": "basic", "use_token": true,
+        "first_pass": "warmup", "WEBHOOK_URL": "http://127.0.0.1:8080/alerts",
         "secrets": { "token": { "env": "API_TOKEN" } }, "private_key": "/run/secrets/key.pem", "token": "none",
         "password": "${db_password}", "Authorization": "Bearer ${token}", "DB_PASSWORD": "$FROM_THE_SHELL",
         "lines": [
             "http://h/?sort_key=name&author=shop", "http://token:8080/health", "invalid token: expired",
             "docker run --user 1000:1000 -u www-data:www-data", "psql --no-password shop", "login --password --quiet",
             "app --token-file ./token --password=$(cat file)", "postgres://shop:${password}@h/shop", "ssh://git@h/shop",
+            "http://h:8080/@ada", "http://h:${port}/?to=a@b", "http://[::1]:80/@ada", "token = self.next", "password = read()",
+            "if password == other", "docker run --name mysql -p3306:3306", "find /var/lib/mysql -print", "mysql -p shop",
+            "sshpass -f file ssh -p 22 h", "redis-cli ping; ls -a here", "name: PORT, value: http", "<token>${token}</token>",
         ],
     });
     assert_eq!(credentials_in(&harmless), []);
@@ -80,6 +125,7 @@ fn what_only_resembles_a_credential_stays() {
         ("GIT_ASKPASS", "askpass.sh"),
         ("GIT_AUTHOR_NAME", "Ada"),
         ("PWD", "/home/ada"),
+        ("PWD", "/tmp/build4f7a9c2e1b3d"),
         ("TOKENIZERS_PARALLELISM", "false"),
         ("GOOGLE_APPLICATION_CREDENTIALS", "/etc/shop/account.json"),
     ] {

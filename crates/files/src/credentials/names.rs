@@ -6,6 +6,11 @@ const PASSWORDS: [&str; 4] = ["password", "passwd", "passphrase", "requirepass"]
 const ENDINGS: [&str; 7] = ["secret", "token", "apikey", "accesskey", "secretkey", "privatekey", "masterauth"];
 /// These mark one only as the last word of a name.
 const WORDS: [&str; 7] = ["pass", "pwd", "authorization", "cookie", "credential", "credentials", "creds"];
+/// `pass` is none after one of these.
+const KINDS_OF_PASS: [&str; 16] = [
+    "first", "second", "third", "last", "final", "next", "single", "multi", "one", "two", "per", "forward", "backward",
+    "low", "high", "band",
+];
 /// `key` is a credential after one of these.
 const KINDS_OF_KEY: [&str; 12] = [
     "api",
@@ -40,13 +45,21 @@ pub fn is_credential(name: &str, value: &str) -> bool {
     const LEAST_DIGITS: usize = 8;
     let words = words_of(name);
     let Some(last) = words.last() else { return false };
+    let is_pwd = words == ["pwd"];
+    // The shell's working folder has the name of a connection string's password.
+    if is_pwd && value.starts_with(['/', '.', '~']) {
+        return false;
+    }
+    if words.iter().any(|word| word == "webhook") && value.starts_with("http") {
+        return is_written(value) && value.splitn(4, '/').nth(3).is_some_and(holds_token);
+    }
     let is_marked = is_marked(&words);
     let is_hinted =
         !DESCRIPTIONS.contains(&last.as_str()) && words.iter().any(|it| marks(it) || HINTS.contains(&&**it));
     if !(is_marked || is_hinted) || !is_written(value) || SWITCHES.iter().any(|it| it.eq_ignore_ascii_case(value)) {
         return false;
     }
-    if names_password(name) {
+    if is_pwd || names_password(name) {
         return true;
     }
     if is_path(value) {
@@ -72,6 +85,7 @@ fn is_marked(words: &[String]) -> bool {
     match words {
         // The shell's working folder.
         [only] if only == "pwd" => false,
+        [.., kind, last] if last == "pass" => !KINDS_OF_PASS.contains(&kind.as_str()),
         [.., kind, last] if last == "key" => KINDS_OF_KEY.contains(&kind.as_str()),
         [.., last] => marks(last),
         [] => false,
@@ -123,6 +137,13 @@ pub(super) fn looks_generated(value: &str) -> bool {
         stretch.len() >= STRETCH && (2..stretch.len()).contains(&digits)
     };
     value.split(|letter: char| !letter.is_ascii_alphanumeric()).any(is_mixed)
+}
+
+/// Whether a URL's path has a part that nobody could guess. A long one may happen to have no digits.
+pub(super) fn holds_token(path: &str) -> bool {
+    const LONGER_THAN_WORDS: usize = 20;
+    let mut stretches = path.split(|letter: char| !letter.is_ascii_alphanumeric());
+    looks_generated(path) || stretches.any(|stretch| stretch.len() >= LONGER_THAN_WORDS)
 }
 
 /// A number, which may have a unit, as in `first_pass: 10ms`.
