@@ -39,10 +39,18 @@ pub struct Outcome {
     /// Chaos Toolkit's journal.
     #[serde(skip)]
     pub journal: Value,
+    /// Whether the method was really run, and a probe of the hypothesis after it.
+    #[serde(skip)]
+    pub(crate) was_checked_after: bool,
 }
 
 impl Outcome {
-    pub(crate) fn new(journal: Value, findings: Vec<(Verdict, String)>, recovery: Recovery) -> Outcome {
+    pub(crate) fn new(
+        journal: Value,
+        findings: Vec<(Verdict, String)>,
+        recovery: Recovery,
+        was_checked_after: bool,
+    ) -> Outcome {
         let verdict = findings.iter().map(|(verdict, _)| *verdict).max().unwrap_or(Verdict::Holds);
         let has_failed_to_inject = findings.iter().any(|(verdict, _)| *verdict == Verdict::InjectionFailed);
         let recovery = match recovery {
@@ -51,7 +59,8 @@ impl Outcome {
             }
             recovery => recovery,
         };
-        Outcome { verdict, findings: findings.into_iter().map(|(_, finding)| finding).collect(), recovery, journal }
+        let findings = findings.into_iter().map(|(_, finding)| finding).collect();
+        Outcome { verdict, findings, recovery, journal, was_checked_after }
     }
 }
 

@@ -36,16 +36,20 @@ impl Requirements {
             require: texts.to_vec(),
             ..Manifest::default()
         });
-        requirements.check(&[]).map(|_| requirements)
+        requirements.check(&[], false).map(|_| requirements)
     }
 
     /// Whether any is about more than the checks of the hypothesis.
     pub fn need_recovery(&self) -> bool {
-        let of_samples = || self.0.measures.iter().filter(|measure| measure.name != HELD);
-        self.0.require.iter().any(|text| of_samples().any(|measure| text.contains(&measure.name)))
+        self.0.require.iter().any(|text| self.reads_samples(text))
     }
 
-    pub fn check(&self, outcomes: &[Outcome]) -> Result<Vec<RequirementCheck>, InputError> {
+    fn reads_samples(&self, requirement: &str) -> bool {
+        self.0.measures.iter().any(|measure| measure.name != HELD && requirement.contains(&measure.name))
+    }
+
+    /// `has_waited` says whether the runs gave an outage time to come.
+    pub fn check(&self, outcomes: &[Outcome], has_waited: bool) -> Result<Vec<RequirementCheck>, InputError> {
         if self.0.require.is_empty() {
             return Ok(Vec::new());
         }
@@ -53,7 +57,33 @@ impl Requirements {
         for (run, outcome) in outcomes.iter().enumerate() {
             results.insert(0, 0, run, &as_run(outcome));
         }
-        Ok(Summary::of(&results, None)?.cell(0, 0).requirements.clone())
+        let mut checks = Summary::of(&results, None)?.cell(0, 0).requirements.clone();
+        for check in &mut checks {
+            if let Some(doubt) = self.blind_spot(check, outcomes, has_waited) {
+                check.holds = None;
+                check.doubt = Some(doubt.into());
+                check.needs = Default::default();
+            }
+        }
+        Ok(checks)
+    }
+
+    /// Why the runs would have given this answer whatever the system did.
+    fn blind_spot(&self, check: &RequirementCheck, outcomes: &[Outcome], has_waited: bool) -> Option<&'static str> {
+        let passed_unchecked = outcomes.iter().any(|run| run.verdict == Verdict::Holds && !run.was_checked_after);
+        if check.requirement.contains(HELD) && passed_unchecked && check.holds != Some(false) {
+            return Some(
+                "the hypothesis was not checked after the method, which takes a probe, no dry run, and the strategy \
+                 `default`, `after-method-only` or `continuously`",
+            );
+        }
+        let is_quiet = |run: &Outcome| matches!(run.recovery, Recovery::NoOutage { .. });
+        let mut sampled = outcomes.iter().filter(|run| !run.recovery.time().is_nan()).peekable();
+        let saw_nothing = sampled.peek().is_some() && sampled.all(is_quiet);
+        if self.reads_samples(&check.requirement) && saw_nothing && !has_waited {
+            return Some("no run saw an outage, and one may come late; add --wait 30s, or as long as it could take");
+        }
+        None
     }
 }
 

@@ -100,7 +100,7 @@ impl<'a> Run<'a> {
         session.python.stop().await;
         let journal = journal::without_secrets(journal, &session.voice);
         let findings = self.findings.take().into_iter().map(|(verdict, text)| (verdict, session.voice.blank(&text)));
-        Outcome::new(journal, findings.collect(), recovery)
+        Outcome::new(journal, findings.collect(), recovery, self.was_checked_after())
     }
 
     /// A fault can take effect after the last check.

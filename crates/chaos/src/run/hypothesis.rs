@@ -36,6 +36,13 @@ impl Run<'_> {
         Ok(is_met)
     }
 
+    /// A dry run's journal records what it skipped as a success.
+    pub(super) fn was_checked_after(&self) -> bool {
+        let journal = self.journal.borrow();
+        let has_probed = items(&journal.after["probes"]).iter().any(|probe| !self.options.skips(&probe["activity"]));
+        has_probed && self.options.dry.is_none_or(|dry| dry == Dry::Pause)
+    }
+
     /// Checks at least once, and until the method has ended.
     pub(super) async fn check_during(&self, mut has_method_ended: watch::Receiver<bool>) -> Result<(), Failure> {
         let mut was_met = true;

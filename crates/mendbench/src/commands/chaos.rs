@@ -208,7 +208,8 @@ fn perform(args: &Args) -> Result<Exit> {
             break;
         }
     }
-    let requirements = requirements.check(&outcomes)?;
+    let has_waited = args.recovery.wait.is_some_and(|wait| wait.0 > 0.0);
+    let requirements = requirements.check(&outcomes, has_waited)?;
     let results = report::Results {
         title: experiment.title(),
         outcomes,

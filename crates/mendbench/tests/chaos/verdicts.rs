@@ -70,6 +70,48 @@ fn a_requirement_decides_the_exit_code() {
 }
 
 #[test]
+fn a_requirement_on_a_hypothesis_that_was_not_checked_after_the_method_is_undecided() {
+    let plain = experiment(is_up(), json!([noting("act")]), json!([]));
+    let by_runtime = with(plain.clone(), json!({ "runtime": { "hypothesis": { "strategy": "before-method-only" } } }));
+    let dry_probe = json!([with(is_up()[0].clone(), json!({ "dry": true }))]);
+    let require = ["--require", "mean(held) >= 30%", "--runs", "5"];
+    Lab::with(&plain).chaos(&require).exits(0);
+    for (experiment, flags) in [
+        (&plain, &["--hypothesis-strategy", "skip"][..]),
+        (&plain, &["--hypothesis-strategy", "during-method-only"]),
+        (&plain, &["--dry", "probes"]),
+        (&plain, &["--dry", "actions"]),
+        (&by_runtime, &[]),
+        (&experiment(dry_probe, json!([noting("act")]), json!([])), &[]),
+        (&experiment(json!([]), json!([noting("act")]), json!([])), &[]),
+    ] {
+        let checked = Lab::with(experiment).chaos(&[&require[..], flags, &["--json"]].concat()).exits(3).json();
+        assert!(checked["requirements"][0]["doubt"].as_str().unwrap().contains("not checked after"), "{flags:?}");
+    }
+}
+
+#[test]
+fn a_requirement_on_recovery_is_undecided_if_no_run_saw_an_outage_or_waited_for_one() {
+    let lab = Lab::with(&experiment(is_up(), json!([action("linger", shell("sleep 0.4"))]), json!([])));
+    let require = ["--require", "mean(recovered) >= 30%", "--runs", "5", "--hold", "0.1", "--json"];
+    let checked = lab.chaos(&require).exits(3).json();
+    assert!(checked["requirements"][0]["doubt"].as_str().unwrap().contains("add --wait"));
+    lab.chaos(&[&require[..], &["--wait", "0.2"]].concat()).exits(0);
+}
+
+#[test]
+fn a_password_that_is_an_ordinary_word_changes_no_name_or_key_of_the_journal() {
+    let restart = action("restart postgres", shell("echo PGPASSWORD=$PGPASSWORD $DB_PASSWORD"));
+    let lab = Lab::with(&experiment(is_up(), json!([restart]), json!([])));
+    let passwords = [("PGPASSWORD", "postgres"), ("DB_PASSWORD", "status"), ("OLD_PASSWORD", "process")];
+    Ran::of(lab.chaos_command(&[]).envs(passwords)).exits(0);
+    let record = &lab.journal()["run"][0];
+    assert_eq!(record["activity"]["name"], "restart postgres");
+    assert_eq!(record["activity"]["provider"]["type"], "process");
+    assert_eq!(record["output"], json!({ "status": 0, "stdout": "PGPASSWORD=*** ***\n", "stderr": "" }));
+}
+
+#[test]
 fn an_activity_that_is_marked_dry_is_skipped() {
     let control = json!({ "controls": [{ "name": "skip", "provider": { "type": "python", "module": "skipping" } }] });
     for (keys, runs) in [
