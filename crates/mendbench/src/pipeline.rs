@@ -19,7 +19,7 @@ use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
 use crate::{
     exit::Exit,
-    output::kinds::{JUNIT, MARKDOWN, MARKDOWN_MARK},
+    output::kinds::{JUNIT, MARKDOWN, MARKDOWN_MARK, SUMMARISED},
 };
 pub use files::Outputs;
 use files::save;
@@ -129,7 +129,7 @@ impl PipelineFlags {
         }
         if let Some(path) = self.markdown.as_deref().filter(|path| is_wanted(path)) {
             let text = format!("{MARKDOWN_MARK}\n{}", report.to_markdown());
-            save(path, MARKDOWN, &text[..text.floor_char_boundary(MARKDOWN_BYTES)])?;
+            save(path, MARKDOWN, &SUMMARISED.put_on(&text[..text.floor_char_boundary(MARKDOWN_BYTES)]))?;
         }
         Ok(())
     }

@@ -19,6 +19,7 @@ mod runner;
 mod schema;
 mod shard;
 mod share;
+pub mod stamp;
 pub mod stop;
 pub mod storage;
 mod store;

@@ -1,6 +1,7 @@
 //! `mendbench trace`.
 
 use std::{
+    fs,
     io::{self, Write},
     path::{Path, PathBuf},
 };
@@ -9,6 +10,7 @@ use anyhow::Result;
 use mendbench_failures::{Failure, Trace, TraceSource, open_model};
 use mendbench_files::FORMAT;
 use mendbench_stats::{Seconds, Seed, quantity::DAY};
+use mendbench_study::stamp;
 use serde::{Serialize, Serializer};
 
 use crate::{
@@ -49,9 +51,6 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Exit> {
     let mut source = open_model(&args.model, Path::new(&args.model))?;
-    if let Some(out) = &args.out {
-        claim(&[kinds::TRACE.at(out)], source.inputs())?;
-    }
     source.scale(args.scale)?;
     source.speed_up(args.speedup)?;
     let duration = args.duration.map(|duration| duration.0).or(source.natural_duration()).unwrap_or(DAY);
@@ -61,7 +60,11 @@ pub fn run(args: Args) -> Result<Exit> {
         false => source.write_csv(&trace, out),
     };
     match &args.out {
-        Some(out) => save_file(out, write)?,
+        Some(out) => {
+            let mut bytes = Vec::new();
+            write(&mut bytes)?;
+            save(out, &bytes, &source)?;
+        }
         None => terminal::write_output(write)?,
     }
     let (count, seed) = (trace.failures.len(), args.seed);
@@ -71,6 +74,16 @@ pub fn run(args: Args) -> Result<Exit> {
         source.describe()
     ));
     Ok(Exit::Holds)
+}
+
+fn save(path: &Path, bytes: &[u8], source: &TraceSource) -> Result<()> {
+    let is_as_long = path.metadata().is_ok_and(|old| old.is_file() && old.len() == bytes.len() as u64);
+    let is_unchanged = is_as_long && fs::read(path).is_ok_and(|old| old == bytes);
+    let kind = if is_unchanged { kinds::UNCHANGED } else { kinds::TRACE };
+    claim(&[kind.at(path)], source.inputs())?;
+    save_file(path, |out| out.write_all(bytes))?;
+    stamp::put_on(path);
+    Ok(())
 }
 
 #[derive(Serialize)]

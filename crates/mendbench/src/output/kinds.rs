@@ -4,16 +4,17 @@ use std::{fs, path::Path};
 
 use mendbench_files::OutputKind;
 use mendbench_loops::MARK;
-use mendbench_study::hash_json;
+use mendbench_study::{hash_json, stamp};
 
 const JUNIT_MARK: &str = r#"<testsuites name="mendbench""#;
 pub const MARKDOWN_MARK: &str = "<!-- mendbench -->";
 const PAGE_MARKS: [&str; 2] = ["default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'", ":root { --ink:"];
 
-/// People edit models, so those end with a checksum, in a comment that opens and closes with these.
+/// People edit models and summaries, so those end with a checksum, in a comment that opens and closes with these.
 pub const CALIBRATED: Seal = Seal("\n# Checksum as calibrated: ", "\n");
 pub const FITTED: Seal = Seal("\n# Checksum as fitted: ", "\n");
 pub const EXPORTED: Seal = Seal("\n<!-- Checksum as exported: ", " -->\n");
+pub const SUMMARISED: Seal = Seal("\n<!-- Checksum as summarised: ", " -->\n");
 
 pub const PAGE: OutputKind = OutputKind {
     name: "report of mendbench",
@@ -32,7 +33,7 @@ pub const JUNIT: OutputKind = OutputKind {
 };
 
 pub const MARKDOWN: OutputKind =
-    OutputKind { name: "verdict of mendbench", is_earlier: |_, start| start.starts_with(MARKDOWN_MARK) };
+    OutputKind { name: "verdict of mendbench", is_earlier: |path, _| SUMMARISED.holds(path) == Some(true) };
 
 pub const FAILURE_MODEL: OutputKind = OutputKind {
     name: "fitted model",
@@ -42,13 +43,11 @@ pub const FAILURE_MODEL: OutputKind = OutputKind {
     },
 };
 
-pub const TRACE: OutputKind = OutputKind {
-    name: "trace",
-    is_earlier: |_, start| {
-        start.starts_with("time,burst,component,class,downtime\n")
-            || is_document_with(start, &["model", "seed", "failures"])
-    },
-};
+/// Users' own logs have the same columns, and a checksum inside would trouble other readers of CSV.
+pub const TRACE: OutputKind = OutputKind { name: "trace", is_earlier: |path, _| stamp::holds(path) };
+
+/// For a file that already holds the very bytes that are to be written.
+pub const UNCHANGED: OutputKind = OutputKind { name: "output", is_earlier: |_, _| true };
 
 pub const ANSWERS: OutputKind = OutputKind {
     name: "answer of `check`",

@@ -41,3 +41,17 @@ fn the_files_hold_no_secret() {
         assert!(text.contains("leak") && !text.contains("sesame") && !text.contains("31m"), "{text}");
     }
 }
+
+#[test]
+fn a_summary_with_notes_in_it_is_kept() {
+    let lab = Lab::with(&experiment(is_up(), json!([]), json!([])));
+    let chaos = || lab.chaos(&["--markdown", "summary.md"]);
+    chaos().exits(0);
+    chaos().exits(0);
+    let summary = lab.read("summary.md");
+    for noted in [summary.clone() + "Mine\n", summary.replacen('\n', "\nMine\n", 1)] {
+        lab.write("summary.md", &noted);
+        chaos().exits(2).says(&["has been edited"]);
+        assert_eq!(lab.read("summary.md"), noted);
+    }
+}

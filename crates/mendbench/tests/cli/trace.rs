@@ -53,3 +53,24 @@ fn bad_input_exits_with_2_and_a_cure() {
     trace(&["single", "--duration", "100y"]).says(&["the limit is 10,000,000"]);
     trace(&["model.yaml", "--out", "model.yaml"]).says(&["would replace"]);
 }
+
+#[test]
+fn a_trace_replaces_only_itself_or_a_trace_that_nobody_has_edited() {
+    let sandbox = Sandbox::new();
+    let trace = |seed: &str, out: &str| sandbox.run(&["trace", "grid5000", "--seed", seed, "--out", out]);
+    trace("1", "trace.csv").exits(0);
+    let first = sandbox.read("trace.csv");
+    sandbox.write("copy.csv", &first);
+    trace("2", "copy.csv").exits(2).says(&["would be lost"]);
+    trace("1", "copy.csv").exits(0);
+    let has_attributes = mendbench_study::stamp::holds(&sandbox.path("copy.csv"));
+    trace("2", "copy.csv").exits(if has_attributes { 0 } else { 2 });
+    assert_eq!(sandbox.read("copy.csv") != first, has_attributes);
+
+    let edited = first + "90000,1,,,\n";
+    for (file, text) in [("trace.csv", &*edited), ("log.csv", "time,burst,component,class,downtime\n5,0,db,,60\n")] {
+        sandbox.write(file, text);
+        trace("1", file).exits(2).says(&["would be lost"]);
+        assert_eq!(sandbox.read(file), text);
+    }
+}
