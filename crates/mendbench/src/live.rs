@@ -9,7 +9,10 @@ use std::path::PathBuf;
 use anyhow::Result;
 use mendbench_live::journal::{WATCHDOG_COMMAND, WATCHDOG_READY, Watchdog};
 
-pub use self::{recover::warn_of_leftovers, report::sections};
+pub use self::{
+    recover::{explain_stop, warn_of_leftovers},
+    report::sections,
+};
 use crate::{commands, exit::Exit, terminal};
 
 #[derive(clap::Subcommand)]

@@ -1,15 +1,23 @@
 //! Turns signals into a clean stop.
 
-use std::{io, process, sync::Arc};
+use std::{
+    io, process,
+    sync::{
+        Arc, LazyLock,
+        atomic::{AtomicBool, Ordering},
+    },
+};
 
 use mendbench_live::pids::is_ignored;
 use mendbench_study::stop;
 use signal_hook::{
-    consts::{SIGHUP, SIGINT, SIGTERM, SIGTSTP, SIGXFSZ},
+    consts::{SIGCONT, SIGHUP, SIGINT, SIGTERM, SIGTSTP, SIGXFSZ},
     flag,
 };
 
 use crate::exit::Exit;
+
+static WAS_SUSPENDED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
 /// The first of Ctrl-C, SIGTERM or the loss of the terminal asks for a clean stop, and a second insists.
 pub fn stop_cleanly() -> io::Result<()> {
@@ -23,7 +31,21 @@ pub fn stop_cleanly_on_request() -> io::Result<()> {
 
 /// For work with faults, which would stay in place while it was suspended: Ctrl-Z asks for a clean stop too.
 pub fn stop_instead_of_suspending() -> io::Result<()> {
-    heeded(&[SIGTSTP]).try_for_each(|signal| flag::register(signal, stop::flag()).map(drop))
+    for signal in heeded(&[SIGTSTP]) {
+        flag::register(signal, WAS_SUSPENDED.clone())?;
+        flag::register(signal, stop::flag())?;
+    }
+    // SIGSTOP cannot be caught, but the watchdog's waking can.
+    flag::register(SIGCONT, WAS_SUSPENDED.clone()).map(drop)
+}
+
+/// Why work with faults was stopped.
+pub fn cause_of_stop() -> &'static str {
+    if WAS_SUSPENDED.load(Ordering::Relaxed) {
+        "Ctrl-Z or SIGSTOP ends a live run, since a suspended one would leave its faults in place."
+    } else {
+        "A signal stopped the run."
+    }
 }
 
 fn stop_on(signals: &[i32]) -> io::Result<()> {

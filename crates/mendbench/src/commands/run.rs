@@ -207,7 +207,8 @@ impl Common {
     fn open<'a>(&self, prepared: &'a Prepared, folder: &Path, scrutiny: Scrutiny) -> Result<(Sitting<'a>, Store)> {
         let scrutiny = if self.assume_unchanged { Scrutiny::None } else { scrutiny };
         let (sitting, store) = Sitting::begin(prepared, folder, scrutiny, self.retry_failed)?;
-        if store.stored() > 0 {
+        let is_measured = prepared.manifest.live && store.stored() >= store.results().planned();
+        if store.stored() > 0 && !is_measured {
             let failed = match failed_runs(&store) {
                 0 => String::new(),
                 count => format!(" {count} of them failed, and only --retry-failed does those again."),
@@ -244,6 +245,9 @@ fn failed_runs(store: &Store) -> usize {
 
 /// Closes a store whose study ended early, and says how to go on.
 fn abandon(store: Store, halt: Halt) -> anyhow::Error {
+    if store.results().manifest.live && matches!(halt, Halt::Interrupted) {
+        live::explain_stop();
+    }
     if store.stored() > 0 && !matches!(halt, Halt::Input(_)) {
         terminal::tell(&format!("{} runs are stored. Resume with --out {}", store.stored(), store.folder().display()));
     }

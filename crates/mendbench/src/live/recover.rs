@@ -86,3 +86,13 @@ pub fn warn_of_leftovers() {
         terminal::warn("an earlier experiment left faults in place; `mendbench recover` undoes them");
     }
 }
+
+/// Says why a live study was stopped, and what has become of its faults.
+pub fn explain_stop() {
+    let faults = if recover(Mode::List).is_ok_and(|recovery| recovery.undos.is_empty()) {
+        "Its faults were undone."
+    } else {
+        "Faults may still be in place; `mendbench recover` undoes them."
+    };
+    terminal::tell(&format!("{} {faults}", crate::signals::cause_of_stop()));
+}

@@ -152,7 +152,8 @@ duration: 600ms",
     };
     run("1").exits(0);
     run("2").exits(0).says(&["Resuming"]);
-    run("2").exits(2).says(&["already holds every run", "mendbench report out"]);
+    let refused = run("2").exits(2).says(&["already holds every run", "mendbench report out"]);
+    assert!(!refused.stderr.contains("Resuming"));
     sandbox.write("service/shop.sh", "exit 1");
     run("3").exits(2).says(&["`../service/shop.sh` has changed"]);
 }

@@ -23,10 +23,13 @@ const LONG: &str = "duration: 5m";
 fn a_suspended_run_undoes_its_faults_and_gives_no_verdict() {
     for signal in [Signal::TSTP, Signal::STOP] {
         let lab = Lab::with(FLAG, &format!("{{ at: 0.1, {FAULT} }}"), LONG);
-        let run = Running::of(lab.study_command().process_group(0));
+        let said = std::fs::File::create(lab.path("said")).unwrap();
+        let run = Running(lab.study_command().process_group(0).stderr(said).spawn().unwrap());
         wait_until("the fault is in place", || lab.path("down").exists());
         assert_eq!(run.end_with(signal), Some(3), "{signal:?}");
         assert!(!lab.path("down").exists() && lab.is_clean());
+        let said = lab.read("said");
+        assert!(said.contains("Ctrl-Z or SIGSTOP") && said.contains("Its faults were undone"), "{said}");
     }
 }
 
