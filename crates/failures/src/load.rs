@@ -1,5 +1,6 @@
 //! Load over time: a constant rate, a table of levels or counts, or a log with one row for each request.
 
+mod addends;
 mod clock_change;
 mod dialect;
 mod formatted;
@@ -26,6 +27,7 @@ use serde::Deserialize;
 use crate::Conditions;
 use crate::environment::as_keys;
 use crate::log::columns::Columns;
+use crate::log::is_known_log;
 use crate::table::time::DateOrder;
 use crate::table::{DecimalMark, Format, Table};
 
@@ -111,10 +113,14 @@ impl Loads {
 /// Whether a table's format or its columns say that it is a load. Any log can be played as single requests.
 pub fn looks_like_a_load(table: &Table) -> bool {
     let columns = Columns::new(table);
+    if is_known_log(&columns) {
+        return false;
+    }
     let has_ends = columns.likeliest_starts().iter().any(|&start| !columns.likeliest_ends(start, false).is_empty());
     let names_a_load =
         columns.iter().any(|column| meaning::by_name(column.index, columns.name(column.index)).is_some());
-    table.format != Format::Any || dialect::Dialect::of(table).is_some() || (names_a_load && !has_ends)
+    let is_known = table.format != Format::Any || dialect::Dialect::of(table).is_some();
+    is_known || (!has_ends && (names_a_load || layout::is_of_a_dashboard(&columns)))
 }
 
 /// Such as `6000/min`, which would otherwise be looked for as a file.

@@ -37,6 +37,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use csv::StringRecord;
+use jiff::tz::TimeZone;
 use mendbench_files::{InputError, listed, nearest};
 use mendbench_stats::quantity::counted;
 
@@ -98,6 +99,8 @@ pub struct Table {
     columns: Vec<String>,
     has_header: bool,
     pub(crate) format: Format,
+    /// The zone that the file states beside its rows.
+    pub(crate) zone: Option<TimeZone>,
     decimal: Option<DecimalMark>,
     /// The decimal mark that the columns of numbers agree on.
     shown_mark: OnceCell<Option<DecimalMark>>,
@@ -128,12 +131,13 @@ impl Table {
         if start.columns.len() > MAX_COLUMNS {
             return Err(too_many_columns().in_file(&path));
         }
-        let Start { columns, has_header, separator, format, sample, rest } = start;
+        let Start { columns, has_header, separator, format, zone, sample, rest } = start;
         Ok(Self {
             path,
             columns,
             has_header,
             format,
+            zone,
             decimal: options.decimal,
             shown_mark: OnceCell::new(),
             separator,
@@ -340,6 +344,7 @@ struct Start {
     has_header: bool,
     separator: Option<char>,
     format: Format,
+    zone: Option<TimeZone>,
     sample: Vec<Row>,
     rest: Box<dyn RowSource>,
 }
@@ -351,7 +356,15 @@ impl Start {
             return Err(too_many_columns());
         }
         let sample = source.read_sample()?;
-        Ok(Start { columns, has_header: true, separator: None, format: Format::Any, sample, rest: Box::new(source) })
+        Ok(Start {
+            columns,
+            has_header: true,
+            separator: None,
+            format: Format::Any,
+            zone: None,
+            sample,
+            rest: Box::new(source),
+        })
     }
 }
 

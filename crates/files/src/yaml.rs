@@ -1,11 +1,14 @@
 //! YAML or JSON text to a tree of nodes.
 
+mod spaces;
+
 use std::{fmt, fs::File, io::Read, path::Path, sync::Arc};
 
 use serde::{Deserialize, Deserializer, de};
 use serde_saphyr::Spanned;
 
 use crate::{InputError, Node, Scalar, Value, parameters::PARAMETER};
+use spaces::refuse_odd_spaces;
 
 /// The largest file that [`read_text`] reads.
 pub const MAX_FILE_BYTES: u64 = 64 << 20;
@@ -64,6 +67,7 @@ fn parse_with<T>(
     file: &Path,
     parse: impl FnOnce(&str, serde_saphyr::Options) -> Result<T, Box<serde_saphyr::Error>>,
 ) -> Result<T, InputError> {
+    refuse_odd_spaces(text).map_err(|error| error.in_file(file))?;
     let options = serde_saphyr::options! {
         // `on`, `no` and `y` are names here, not booleans.
         strict_booleans: true,

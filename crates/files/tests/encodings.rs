@@ -21,3 +21,14 @@ fn a_byte_order_mark_gives_the_encoding() {
 fn another_encoding_is_refused_at_its_line() {
     assert_eq!(names(b"a: 1\nname: caf\xe9\n").unwrap_err().line, Some(2));
 }
+
+#[test]
+fn a_no_break_space_is_named_unless_it_is_part_of_a_text() {
+    for line in ["name:~b", "name~: b", "name: ~b", "~~name: b", "-~b", "name: { b:~1 }", "name: { b: 1,~c: 2 }"] {
+        let error = names(format!("a: 1\n{}\n", line.replace('~', "\u{a0}")).as_bytes()).unwrap_err();
+        assert!(error.message.contains("no-break space") && error.line == Some(2), "{line}: {error}");
+    }
+    for text in ["name: a:~b", "name: \"a:~b\"", "# a:~b\nname: a:~b", "name: |-\n  a:~b\n"] {
+        assert_eq!(names(text.replace('~', "\u{a0}").as_bytes()).unwrap(), ["a:\u{a0}b"], "{text}");
+    }
+}

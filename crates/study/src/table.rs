@@ -31,6 +31,7 @@ pub fn read_table(path: &Path, options: &Options, parameters: &[&str], goals: &s
     let columns = table.columns().to_vec();
     let mut layout = Layout::of(&table, parameters, goals)?;
     let mut rows = table.into_rows()?;
+    refuse_garbled(&columns, &rows, &layout).map_err(|error| error.in_file(&path))?;
     settle(&mut layout, &mut rows).map_err(|error| error.in_file(&path))?;
     let at = |row: &Row, error: InputError| error.in_file(&path).at_line(row.line());
 
@@ -98,12 +99,30 @@ pub fn read_table(path: &Path, options: &Options, parameters: &[&str], goals: &s
     Ok(results)
 }
 
+/// Bytes that are not UTF-8 have all become one character, so different names would merge.
+fn refuse_garbled(columns: &[String], rows: &[Row], layout: &Layout) -> Result<(), InputError> {
+    let is_garbled = |text: &&str| text.contains(char::REPLACEMENT_CHARACTER);
+    let error = |text: &str| InputError::new(format!("`{text:.60}` is not UTF-8 text")).cure("save the file as UTF-8");
+    if let Some(name) = columns.iter().map(String::as_str).find(is_garbled) {
+        return Err(error(name));
+    }
+    // A failed program may have printed anything.
+    let checked: Vec<usize> = (0..columns.len()).filter(|column| !layout.status.is_message(*column)).collect();
+    for row in rows {
+        if let Some(cell) = checked.iter().map(|&column| row.get(column)).find(is_garbled) {
+            return Err(error(cell).at_line(row.line()));
+        }
+    }
+    Ok(())
+}
+
 /// Leaves only the rows that are runs, and the columns that are measures.
 fn settle(layout: &mut Layout, rows: &mut Vec<Row>) -> Result<(), InputError> {
     let note = totals::leave_out_totals(layout, rows);
     layout.notes.extend(note);
     layout.status.refuse_unknown_words(rows)?;
     layout.set_text_aside(rows)?;
+    layout.refuse_mixed_percentages(rows)?;
     let notes = factors::check_factors(layout, rows)?;
     layout.notes.extend(notes);
     Ok(())

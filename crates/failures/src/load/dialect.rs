@@ -1,9 +1,12 @@
 //! The load testers whose files are known by their columns. Only some of their rows are requests.
 
+use indexmap::IndexSet;
 use mendbench_files::InputError;
 
 use super::meaning::Meaning;
-use crate::table::{Format, Selection, Table};
+use crate::table::{Format, Row, Selection, Table};
+
+const JMETER: &str = "JMeter";
 
 pub(super) struct Dialect {
     /// For a sentence such as "the results of k6".
@@ -28,15 +31,32 @@ impl Dialect {
         } else if all(&["User Count", "Name", "Requests/s"]) {
             known("Locust", "Timestamp", Meaning::Level { column: table.find("Requests/s")?, per: 1.0 }, &[])
         } else if all(&["timeStamp", "elapsed", "label"]) {
-            known("JMeter", "timeStamp", Meaning::Requests, &jmeter_conditions(table))
+            known(JMETER, "timeStamp", Meaning::Requests, &jmeter_conditions(table))
         } else {
             None
         }
     }
 
     pub(super) fn select(&self, table: &Table, selection: &mut Selection) -> Result<(), InputError> {
-        self.conditions.iter().try_for_each(|condition| selection.imply(condition, table))
+        self.conditions.iter().try_for_each(|condition| selection.imply(condition, table))?;
+        let label = table.find("label").filter(|&label| self.name == JMETER && !selection.is_stated_for(label));
+        label.map_or(Ok(()), |label| refuse_sub_samples(&selection.sample(table), label))
     }
+}
+
+/// JMeter follows the row of a page with one for each redirect and resource. Either kind may be the load.
+fn refuse_sub_samples(rows: &[&Row], label: usize) -> Result<(), InputError> {
+    let is_parent = |[one, next]: &&[&Row; 2]| next.get(label).strip_suffix("-0") == Some(one.get(label));
+    let parents: Vec<&Row> = rows.array_windows().filter(is_parent).map(|[parent, _]| *parent).collect();
+    let Some(first) = parents.first() else { return Ok(()) };
+    let names: IndexSet<&str> = parents.iter().map(|parent| parent.get(label)).collect();
+    let with = |ending: &str| names.iter().map(|name| format!("{name}{ending}")).collect::<Vec<_>>().join(",");
+    let message = format!("`{:.60}` has sub-samples, so its requests would count twice", first.get(label));
+    Err(InputError::new(message).at_line(first.line()).cure(format!(
+        "count each redirect and resource with `where: \"label!={}\"`, or each page once with `where: \"label!={}\"`",
+        with(""),
+        with("-*")
+    )))
 }
 
 fn names_k6_metrics(table: &Table) -> bool {

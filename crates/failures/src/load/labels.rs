@@ -7,7 +7,7 @@ use mendbench_files::{InputError, listed};
 use super::meaning::{Meaning, by_name};
 use super::series::{Series, joined, ticking};
 use crate::log::columns::{Columns, Content};
-use crate::table::{Format, folded, has_word, names_a_total};
+use crate::table::{Format, folded, has_word, names_a_total, words};
 
 /// Each series is a part of the traffic.
 #[rustfmt::skip]
@@ -19,6 +19,8 @@ const PARTS: &[&str] = &[
 /// Each series is another quantity, or holds the one before it.
 const QUANTITIES: &[&str] =
     &["metric", "measure", "field", "stat", "statistic", "aggregation", "quantile", "percentile", "le"];
+/// Each series is the same traffic, as another observer saw it.
+const OBSERVERS: &[&str] = &["prometheusreplica", "rulereplica", "rulerreplica", "receivereplica", "reporter"];
 
 pub(super) struct Labels {
     pub columns: Vec<usize>,
@@ -63,6 +65,9 @@ impl Labels {
             return Ok((all.into(), String::new()));
         }
         let by = listed(names.iter().map(|name| format!("`{name}`")), 3);
+        if !self.are_parts {
+            self.refuse_copies(&series, are_parts)?;
+        }
         // A series that is called `requests` is one quantity among others.
         let names_the_load = |label: &usize| {
             series.iter().any(|it| by_name(0, &it.labels[*label]).is_some() && !it.labels[*label].contains('/'))
@@ -89,6 +94,23 @@ impl Labels {
         let without = if totals.is_empty() { "" } else { ", without their totals" };
         let about = format!(", added up over {} series by {by}{without}", series.len());
         Ok((series, about))
+    }
+
+    /// Thanos and Mimir call a copy of Prometheus a `replica`, which in other tables is one of the service.
+    fn refuse_copies(&self, series: &[Series], is_of_a_monitor: bool) -> Result<(), InputError> {
+        for (label, name) in self.names.iter().enumerate() {
+            let plain = words(name).concat();
+            let is_observer = OBSERVERS.contains(&plain.as_str()) || (is_of_a_monitor && plain == "replica");
+            let first = &series[0].labels[label];
+            if is_observer && series.iter().any(|it| it.labels[label] != *first) {
+                let message = format!("the series by `{name}` may be the same requests, counted by several observers");
+                return Err(InputError::new(message).cure(format!(
+                    "pick one, as in `where: {name}={first:.60}`; if they are different requests, write `series: {}`",
+                    self.names.join("+")
+                )));
+            }
+        }
+        Ok(())
     }
 }
 

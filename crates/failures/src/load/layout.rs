@@ -2,15 +2,16 @@
 
 use mendbench_files::InputError;
 
-use super::LoadSpec;
 use super::dialect::Dialect;
+use super::formatted::Formatted;
 use super::labels::Labels;
 use super::meaning::{Meaning, Pace};
 use super::rows::Rows;
 use super::series::{Series, joined, ticking};
+use super::{LoadSpec, addends};
 use crate::log::columns::{Columns, Content};
 use crate::log::times::{TimeField, parse_unit};
-use crate::table::{Format, Row, Selection, Table, time};
+use crate::table::{Format, Row, Selection, Table, time, truth};
 
 /// Plain times that are all this large may be dates: a spreadsheet's serial days, or 20240313.
 const LEAST_DATE: f64 = 10_000.0;
@@ -23,6 +24,8 @@ pub(super) struct Layout {
     pub is_local: bool,
     pub meaning: Meaning,
     pub is_guess: bool,
+    /// The columns of values, which are added up in each row.
+    pub values: Vec<usize>,
     /// The name of the values' column.
     pub heading: String,
     pub labels: Labels,
@@ -32,24 +35,33 @@ pub(super) struct Layout {
 
 impl Layout {
     pub(super) fn new(table: &Table, spec: &LoadSpec, selection: &mut Selection) -> Result<Layout, InputError> {
-        let columns = Columns::new(table);
+        Self::of_columns(&Columns::new(table), spec, selection).map_err(|error| second_header(table).unwrap_or(error))
+    }
+
+    fn of_columns(columns: &Columns<'_>, spec: &LoadSpec, selection: &mut Selection) -> Result<Layout, InputError> {
+        let table = columns.table;
         let dialect = Dialect::of(table);
-        let stated = Meaning::stated(table, spec)?;
+        let times = time_field(columns, spec, None).map(|time| time.all_columns()).unwrap_or_default();
+        let mut values = addends::stated(columns, spec, &times)?;
+        let stated = Meaning::stated(table, spec, values.first().copied())?;
         let dialect = dialect.filter(|it| stated.is_none_or(|stated| stated == it.meaning));
         dialect.iter().try_for_each(|dialect| dialect.select(table, selection))?;
-        let time = time_field(&columns, spec, dialect.as_ref().map(|dialect| dialect.time))?;
+        let time = time_field(columns, spec, dialect.as_ref().map(|dialect| dialect.time))?;
         let mut taken = time.all_columns();
         let known = stated.or(dialect.as_ref().map(|dialect| dialect.meaning));
         let meaning = match known {
             Some(meaning) => meaning,
             None => {
-                let labels = Labels::of(&columns, spec.series.as_deref(), &taken)?;
-                Meaning::guess(&columns, &taken, pace(&selection.sample(table), &time, &labels, spec)?)?
+                let labels = Labels::of(columns, spec.series.as_deref(), &taken)?;
+                Meaning::guess(columns, &taken, pace(&selection.sample(table), &time, &labels, spec)?)?
             }
         };
         let meaning = meaning.in_unit_of_cells(table, spec)?;
-        taken.extend(meaning.column());
-        let mut labels = Labels::of(&columns, spec.series.as_deref(), &taken)?;
+        if values.is_empty() {
+            values.extend(meaning.column());
+        }
+        taken.extend(&values);
+        let mut labels = Labels::of(columns, spec.series.as_deref(), &taken)?;
         if meaning == Meaning::Requests {
             labels.columns.clear();
         }
@@ -62,11 +74,47 @@ impl Layout {
             time,
             meaning,
             is_guess: known.is_none(),
-            heading: meaning.column().map_or_else(String::new, |column| columns.name(column).to_owned()),
+            heading: values.iter().map(|&column| columns.name(column)).collect::<Vec<_>>().join("+"),
+            values,
             is_whole: spec.conditions.is_empty(),
             labels,
         })
     }
+}
+
+/// The likely cause of any trouble with the columns, if the first row holds names too.
+fn second_header(table: &Table) -> Option<InputError> {
+    let has_digits = |row: &Row| row.text().contains(|letter: char| letter.is_ascii_digit());
+    let [first, next, ..] = table.sample() else { return None };
+    let error = InputError::new("the header seems to have two rows, and this is the second").at_line(first.line());
+    (table.has_header() && !has_digits(first) && has_digits(next))
+        .then(|| error.cure("keep only the row that names the columns"))
+}
+
+/// Whether the table is as a dashboard exports it: times that tick like a clock, and only series of rates beside them.
+pub(super) fn is_of_a_dashboard(columns: &Columns<'_>) -> bool {
+    let table = columns.table;
+    let spec = LoadSpec::default();
+    let Ok(time) = time_field(columns, &spec, None) else { return false };
+    let times = time.all_columns();
+    let series = || (0..table.columns().len()).filter(|column| !times.contains(column));
+    if series().any(|column| Formatted::of(table, column).per.is_some()) {
+        return true;
+    }
+    let numbers = |column| {
+        let numbers = table.numbers(column);
+        table.filled(column).filter_map(move |cell| numbers.parse(cell).ok())
+    };
+    let is_sampled = || {
+        let rows: Vec<&Row> = table.sample().iter().collect();
+        let labels = Labels::of(columns, None, &times);
+        labels.and_then(|labels| pace(&rows, &time, &labels, &spec)).is_ok_and(|pace| pace == Pace::Sampled)
+    };
+    columns.likeliest_downtimes(&times).is_empty()
+        && series().all(|column| columns.get(column).content == Content::Numbers)
+        && series().all(|column| !table.filled(column).all(|cell| truth(cell).is_some()))
+        && series().flat_map(numbers).any(|value| value.fract() != 0.0)
+        && is_sampled()
 }
 
 fn time_field(columns: &Columns<'_>, spec: &LoadSpec, usual: Option<usize>) -> Result<TimeField, InputError> {
@@ -94,7 +142,7 @@ fn pace(sample: &[&Row], time: &TimeField, labels: &Labels, spec: &LoadSpec) -> 
     let mut rows = Rows::new(time, spec)?;
     for row in sample {
         // The reading proper reports a bad row.
-        rows.add(row, time, None, &labels.columns).ok();
+        rows.add(row, time, &[], &labels.columns).ok();
     }
     let mut series: Vec<Series> = rows.series.into_values().collect();
     series.iter_mut().for_each(|series| series.samples.sort_by_key(|sample| sample.at));

@@ -59,18 +59,17 @@ impl Meaning {
         }
     }
 
-    /// What the user's keys say, if they say anything.
-    pub(super) fn stated(table: &Table, spec: &LoadSpec) -> Result<Option<Meaning>, InputError> {
-        let meaning = match (&spec.value, &spec.count, &spec.counter, spec.per_request) {
-            (Some(name), None, None, false) => {
-                let column = table.column(name)?;
+    /// What the user's keys say, if they say anything. `column` is the first that they name.
+    pub(super) fn stated(table: &Table, spec: &LoadSpec, column: Option<usize>) -> Result<Option<Meaning>, InputError> {
+        let meaning = match (column, &spec.value, &spec.count, &spec.counter, spec.per_request) {
+            (Some(column), Some(_), None, None, false) => {
                 let named = by_name(column, &table.columns()[column]);
                 named.filter(|it| matches!(it, Meaning::Level { .. })).unwrap_or(Meaning::Level { column, per: 1.0 })
             }
-            (None, Some(name), None, false) => Meaning::Count { column: table.column(name)? },
-            (None, None, Some(name), false) => Meaning::Counter { column: table.column(name)? },
-            (None, None, None, true) => Meaning::Requests,
-            (None, None, None, false) => return Ok(None),
+            (Some(column), None, Some(_), None, false) => Meaning::Count { column },
+            (Some(column), None, None, Some(_), false) => Meaning::Counter { column },
+            (_, None, None, None, true) => Meaning::Requests,
+            (_, None, None, None, false) => return Ok(None),
             _ => {
                 let error = InputError::new("`value`, `count`, `counter` and `per_request` exclude one another");
                 return Err(error.cure("keep one"));
@@ -112,8 +111,10 @@ impl Meaning {
             }
             _ => {
                 let choices = table.choices(others().map(|column| column.index));
+                let is_wide = others().filter(|column| Formatted::is_in(table, column.index)).count() > 1;
+                let or_all = if is_wide { "; if each column is a series, `value: \"*\"` adds them up" } else { "" };
                 Err(InputError::new(format!("it is not clear which of the columns {choices} gives the load"))
-                    .cure(SAY_WHICH))
+                    .cure(format!("{SAY_WHICH}{or_all}")))
             }
         }
     }

@@ -33,14 +33,12 @@ fn read_table(path: &Path, spec: &LoadSpec) -> Result<Load, InputError> {
     let mut selection = Selection::new(&table, &spec.conditions, spec.skip_bad_rows)?;
     let layout = Layout::new(&table, spec, &mut selection)?;
     let mut rows = Rows::new(&layout.time, spec)?;
-    let values = match layout.meaning {
-        Meaning::Requests => None,
-        Meaning::Level { column, .. } => Some((column, Formatted::of(&table, column))),
-        Meaning::Count { column } | Meaning::Counter { column } => {
-            Some((column, Formatted::of(&table, column).of_counts()))
-        }
+    let format = |column: usize| match layout.meaning {
+        Meaning::Level { .. } => Formatted::of(&table, column),
+        _ => Formatted::of(&table, column).of_counts(),
     };
-    table.for_each_row(|row| selection.offer(row, || rows.add(row, &layout.time, values, &layout.labels.columns)))?;
+    let values: Vec<_> = layout.values.iter().map(|&column| (column, format(column))).collect();
+    table.for_each_row(|row| selection.offer(row, || rows.add(row, &layout.time, &values, &layout.labels.columns)))?;
     let notes = selection.notes();
     let series = rows.into_series(&layout)?;
     if series.is_empty() {

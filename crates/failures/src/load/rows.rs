@@ -37,11 +37,11 @@ impl Rows {
         &mut self,
         row: &Row,
         time: &TimeField,
-        values: Option<(usize, Formatted)>,
+        values: &[(usize, Formatted)],
         labels: &[usize],
     ) -> Result<(), BadRow> {
         let [at, month_first] = time.read(row, &mut self.calendar)?.ok_or_else(|| time.missing())?;
-        let value = values.map_or(Ok(1.0), |(column, format)| value(row.get(column), format))?;
+        let value = if values.is_empty() { 1.0 } else { sum(row, values)? };
         self.key.clear();
         self.key.extend(labels.iter().flat_map(|&column| [row.get(column), "\0"]));
         let index = self.series.get_index_of(&self.key).unwrap_or_else(|| {
@@ -93,6 +93,20 @@ impl Rows {
         }
         Ok(())
     }
+}
+
+/// A blank counts as none beside other values, since a series is blank while its pod does not exist.
+fn sum(row: &Row, values: &[(usize, Formatted)]) -> Result<f64, BadRow> {
+    let mut sum = f64::NAN;
+    for &(column, format) in values {
+        let value = value(row.get(column), format)?;
+        if sum.is_nan() {
+            sum = value;
+        } else if !value.is_nan() {
+            sum += value;
+        }
+    }
+    Ok(sum)
 }
 
 fn value(cell: &str, format: Formatted) -> Result<f64, BadRow> {

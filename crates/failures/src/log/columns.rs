@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use mendbench_files::InputError;
 use mendbench_stats::quantity::unit_seconds;
 
-use crate::table::{NumberError, Table, words};
+use crate::table::{NumberError, Table, time, words};
 pub(crate) use content::{Content, EPOCH_RANGE};
 use content::{content, epoch_unit};
 use vocabulary::{
@@ -39,7 +39,11 @@ impl Column {
         let cells: Vec<&str> = table.filled(index).collect();
         let words: Vec<String> = words(name).into_iter().flat_map(taken_apart).collect();
         let numbers = table.numbers(index);
-        let content = content(&cells, |cell| numbers.parse(cell) != Err(NumberError::NotANumber));
+        let mut content = content(&cells, |cell| numbers.parse(cell) != Err(NumberError::NotANumber));
+        let is_called_length = words.iter().any(|word| LENGTH.contains(&word.as_str()));
+        if content == Content::Dates && is_called_length && cells.iter().all(|it| time::length_as_date(it).is_some()) {
+            content = Content::Durations;
+        }
         let values = || cells.iter().filter_map(|cell| numbers.parse(cell).ok());
         Self {
             index,
@@ -94,6 +98,12 @@ impl Column {
         let is_date_part = ["year", "week", "day", "hour", "minute", "second"].iter().any(|part| self.is_called(part));
         self.content == Content::Durations
             || (self.content == Content::Numbers && self.unit.is_some() && !self.is_dated() && !is_date_part)
+    }
+
+    /// Whether the name is that of a length and the values are dates, or the other way round.
+    fn belies_its_name(&self) -> bool {
+        let is_time_of_end = self.content == Content::Numbers && self.has(END) && self.has(TIME);
+        if self.is_dated() { self.has(LENGTH) && !self.has(START) && !self.has(END) } else { is_time_of_end }
     }
 
     /// A length under a name that could also be a start's, as `down_s` is.
@@ -227,8 +237,8 @@ impl<'a> Columns<'a> {
 
     /// The columns that hold lengths of time, whatever they are of.
     pub(super) fn lengths(&self, besides: &[usize]) -> Vec<usize> {
-        let lengths = self.iter().filter(|column| column.measures_time()).map(|column| column.index);
-        lengths.filter(|index| !besides.contains(index)).collect()
+        let lengths = self.iter().filter(|column| column.measures_time() || column.belies_its_name());
+        lengths.map(|column| column.index).filter(|index| !besides.contains(index)).collect()
     }
 
     pub(crate) fn likeliest_component(&self) -> Option<usize> {

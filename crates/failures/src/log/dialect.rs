@@ -1,8 +1,13 @@
 //! The formats of log that are known by their columns.
 
 use super::columns::Columns;
+use super::ending::Ending;
 use super::times::TimeField;
 use super::trace_file::is_trace;
+use crate::table::Format;
+
+/// The metrics in which Prometheus records whether a check passed.
+const CHECKS: [&str; 2] = ["up", "probe_success"];
 
 /// Where a Kubernetes event says how often it recurred, and when it last did.
 pub(super) struct Repeats {
@@ -22,12 +27,57 @@ pub(super) struct Dialect {
     /// The column that marks failures, and its value for them.
     pub failures: Option<(usize, &'static str)>,
     pub repeats: Option<Repeats>,
+    pub ending: Option<Ending>,
+    /// The column of an alert's state. Until it is resolved, its end is only when it would expire.
+    pub alert_state: Option<usize>,
+}
+
+/// Whether the columns are those of a format that records failures.
+pub(crate) fn is_known_log(columns: &Columns<'_>) -> bool {
+    let are_checks = columns.table.format == Format::Prometheus && CHECKS.contains(&columns.name(1));
+    are_checks || Dialect::known(columns).is_some()
 }
 
 impl Dialect {
     pub(super) fn of(columns: &Columns<'_>) -> Self {
         let plain = || Self { unit: is_trace(columns.table).then_some(1.0), ..Self::default() };
-        Self::kubernetes(columns).or_else(|| Self::failure_trace_archive(columns)).unwrap_or_else(plain)
+        Self::known(columns).unwrap_or_else(plain)
+    }
+
+    fn known(columns: &Columns<'_>) -> Option<Self> {
+        let formats =
+            [Self::kubernetes, Self::failure_trace_archive, Self::prometheus, Self::alertmanager, Self::opsgenie];
+        formats.iter().find_map(|format| format(columns))
+    }
+
+    /// `ALERTS`, or a query such as `up == 0`.
+    fn prometheus(columns: &Columns<'_>) -> Option<Self> {
+        let table = columns.table;
+        if table.format != Format::Prometheus {
+            return None;
+        }
+        let metric = columns.name(1);
+        let failures = if metric.starts_with("ALERTS") || table.find("alertstate").is_some() {
+            table.find("alertstate").map(|state| (state, "firing"))
+        } else if CHECKS.contains(&metric) && table.filled(1).all(|value| value == "0") {
+            Some((1, "0"))
+        } else {
+            return None;
+        };
+        Some(Self { name: Some("Prometheus samples"), failures, ending: Some(Ending::LastSample), ..Self::default() })
+    }
+
+    fn alertmanager(columns: &Columns<'_>) -> Option<Self> {
+        let find = |name| columns.table.find(name);
+        find("startsAt").and(find("endsAt")).and(find("fingerprint").or(find("labels.alertname")))?;
+        Some(Self { alert_state: find("status.state").or(find("status")), ..Self::default() })
+    }
+
+    /// Its `closeTime` is the milliseconds from an alert's creation until it was closed.
+    fn opsgenie(columns: &Columns<'_>) -> Option<Self> {
+        columns.table.find("tinyId")?;
+        let downtime = TimeField::length(columns, columns.table.find("report.closeTime")?, Some(1e-3));
+        Some(Self { ending: downtime.map(Ending::Downtime), ..Self::default() })
     }
 
     /// Both the core API's events and those of events.k8s.io. Which timestamps are null varies.
@@ -53,7 +103,7 @@ impl Dialect {
             class: present(&["reason"]),
             failures: Some((columns.table.find("type")?, "Warning")),
             repeats: last.map(|last| Repeats { count: present(&["series.count", "count", "deprecatedCount"]), last }),
-            unit: None,
+            ..Self::default()
         })
     }
 

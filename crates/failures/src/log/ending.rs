@@ -18,6 +18,8 @@ pub(super) enum Ending {
     Events(EventColumn),
     /// Each row is a change of a ticket, and this column has its new state.
     States(usize),
+    /// Each row is a sample of a series that exists only during a failure.
+    LastSample,
 }
 
 /// What the user states, or else a guess. A column that could have served and does not gets a note.

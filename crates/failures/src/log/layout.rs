@@ -8,7 +8,9 @@ use super::dialect::{Dialect, Repeats};
 use super::ending::{Ending, ending};
 use super::events::EventColumn;
 use super::incidents::Identity;
+use super::named_zone::seems_to_name_a_zone;
 use super::options::{LogOptions, is_none};
+use super::periods::{Period, failures_only};
 use super::polls::{are_polled, refuse_checks};
 use super::states::refuse_unknown_states;
 use super::times::{Calendar, TimeField, label, parse_unit, parse_zone};
@@ -28,6 +30,7 @@ pub(super) struct Layout {
     pub identity: Option<Identity>,
     pub counts: Option<Counts>,
     pub repeats: Option<Repeats>,
+    pub alert_state: Option<usize>,
     pub name_use: NameUse,
     pub name_columns: NameColumns,
     pub reading: String,
@@ -52,8 +55,18 @@ impl Layout {
             (None, Some(start)) => start,
             (time, _) => start(&columns, time.as_deref(), unit)?,
         };
-        let mut ending = ending(&columns, options, &start, dialect.never_ends, &mut notes)?;
+        let is_left_open = [&options.event, &options.end, &options.downtime].iter().all(|it| it.is_none());
+        let mut ending = match dialect.ending.take().filter(|_| is_left_open) {
+            Some(usual) => usual,
+            None => ending(&columns, options, &start, dialect.never_ends, &mut notes)?,
+        };
         let dates = dates(options, &start, &mut ending)?;
+        if dates.zone.is_none() && start.is_dated() && seems_to_name_a_zone(columns.name(start.columns[0])) {
+            notes.push(format!(
+                "The zone in {} is not known, so dates with none are read as UTC. Give it as in `--zone Asia/Kolkata`.",
+                label(&columns, start.columns[0])
+            ));
+        }
         let component = chosen(&columns, &options.component, dialect.component, || columns.likeliest_component())?;
         let mut layout = Self {
             start,
@@ -64,6 +77,7 @@ impl Layout {
             identity: None,
             counts: Counts::stated(&columns, options)?,
             repeats: dialect.repeats,
+            alert_state: dialect.alert_state,
             name_use: NameUse::None,
             name_columns: NameColumns::default(),
             reading: String::new(),
@@ -73,6 +87,18 @@ impl Layout {
         let is_known = dialect.name.is_some() || is_trace(table);
         if !is_known && layout.counts.is_none() {
             layout.group_rows(&columns, options, &rows)?;
+        }
+        if !is_known && options.event.is_none() {
+            let periods = layout.periods(&rows, dates.clone());
+            let mut besides: Vec<usize> = selection.conditions.iter().map(|condition| condition.column).collect();
+            besides.extend(&layout.component);
+            if let Some(condition) = failures_only(&columns, &periods, &layout.series, &besides)? {
+                selection.imply(&condition, table)?;
+            }
+        }
+        if matches!(layout.ending, Ending::LastSample) {
+            // The labels follow the time and the value.
+            layout.series = (2..table.columns().len()).collect();
         }
         let lacks_ends = matches!(layout.ending, Ending::Unknown) && layout.counts.is_none();
         if matches!(&layout.ending, Ending::Events(events) if events.is_filtered_to_one_kind(table, &selection.conditions))
@@ -106,6 +132,19 @@ impl Layout {
         // A later row may show the order of day and month.
         rows.iter().for_each(|row| _ = self.start.read(row, &mut calendar));
         rows.into_iter().filter_map(|row| Some((row, self.start.read(row, &mut calendar).ok()??[0]))).collect()
+    }
+
+    /// The rows with their ends. There are none unless a row has both a start and an end.
+    fn periods<'a>(&self, rows: &[(&'a Row, Micros)], dates: Dates) -> Vec<Period<'a>> {
+        let (Ending::End(field) | Ending::Downtime(field)) = &self.ending else { return Vec::new() };
+        let mut calendar = Calendar::new(dates);
+        rows.iter().for_each(|(row, _)| _ = self.start.read(row, &mut calendar));
+        let period = |&(row, start): &(&'a Row, Micros)| {
+            let origin = if matches!(self.ending, Ending::Downtime(_)) { start } else { 0 };
+            let end = field.read(row, &mut calendar).ok().flatten();
+            Period { row, start, end: end.map(|end| origin + end[0]) }
+        };
+        rows.iter().map(period).collect()
     }
 
     /// Finds out whether a row is less than a failure, as a change of a ticket or a check is, or more.
@@ -210,6 +249,7 @@ impl Layout {
         let mut parts = vec![format!("start {}", self.start.describe())];
         match &self.ending {
             Ending::Unknown => {}
+            Ending::LastSample => parts.push("a failure for each spell of samples".into()),
             Ending::End(end) => parts.push(format!("end {}", end.describe())),
             Ending::Downtime(downtime) => parts.push(format!("downtime {}", downtime.describe())),
             Ending::States(column) => parts.push(format!("end by the states in {}", label(columns, *column))),

@@ -2,7 +2,15 @@
 
 use jiff::tz::TimeZone;
 
-use crate::table::{time, words};
+use crate::table::{has_word, time, words};
+
+const AMERICAN: [(&str, &str); 4] = [
+    ("eastern", "America/New_York"),
+    ("central", "America/Chicago"),
+    ("mountain", "America/Denver"),
+    ("pacific", "America/Los_Angeles"),
+];
+const REGIONS: [&str; 6] = ["Europe", "America", "Asia", "Australia", "Africa", "Pacific"];
 
 #[derive(Clone, Debug)]
 pub(super) struct NamedZone {
@@ -22,6 +30,9 @@ impl NamedZone {
         if words(column).iter().any(|word| word == "utc" || word == "gmt") {
             return Some(exact(TimeZone::UTC));
         }
+        if let Some(zone) = remark(column).and_then(spelled_out) {
+            return Some(NamedZone { zone, is_exact: false });
+        }
         // Only in capitals, since `est` and `west` are also words.
         let abbreviation = last.rsplit('_').next().filter(|it| it.len() > 1 && it.len() < column.len())?;
         let region = match abbreviation {
@@ -32,4 +43,28 @@ impl NamedZone {
         };
         Some(NamedZone { zone: time::zone(region)?, is_exact: false })
     }
+}
+
+/// Whether a name has a remark such as `(India Standard Time)`.
+pub(super) fn seems_to_name_a_zone(column: &str) -> bool {
+    remark(column).is_some_and(|it| has_word(it, &["time"]) && words(it).len() > 1 && !has_word(it, &["unix", "date"]))
+}
+
+/// What a name has in brackets.
+fn remark(column: &str) -> Option<&str> {
+    column.split_once(['(', '[']).map(|(_, rest)| rest.trim_end_matches([')', ']']).trim())
+}
+
+/// `Pacific Time (US & Canada)`, or a city such as `Berlin`.
+fn spelled_out(text: &str) -> Option<TimeZone> {
+    let mut words = words(text);
+    words.retain(|word| word != "standard" && word != "daylight");
+    if let [first, second, rest @ ..] = words.as_slice()
+        && second == "time"
+        && rest.iter().all(|word| ["us", "and", "canada"].contains(&word.as_str()))
+    {
+        return AMERICAN.iter().find(|(name, _)| name == first).and_then(|(_, zone)| time::zone(zone));
+    }
+    let city = text.starts_with(char::is_uppercase).then(|| text.replace(' ', "_"))?;
+    REGIONS.iter().find_map(|region| time::zone(&format!("{region}/{city}")))
 }

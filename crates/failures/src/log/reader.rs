@@ -12,7 +12,8 @@ use super::incidents::Report;
 use super::layout::Layout;
 use super::maintenance::Maintenance;
 use super::pairing::pair_up;
-use super::states::ticket_is_over;
+use super::spells::join_samples;
+use super::states::{is_still_firing, ticket_is_over};
 use super::times::{BothWays, Calendar};
 use super::trace_file::without_guard;
 use super::{Entry, Log, LogOptions};
@@ -84,12 +85,16 @@ struct Reader<'a> {
     reports: Vec<Report>,
     /// One for each entry, when rows count failures: a hash of its series, and its count.
     counts: Vec<(Option<u64>, usize)>,
+    /// One for each entry, when rows are samples: a hash of its series.
+    series: Vec<Option<u64>>,
     /// The entries that read differently with the month first, as they then are.
     if_month_first: Vec<(usize, Entry)>,
     components: IndexSet<String>,
     classes: IndexSet<String>,
     maintenance: Maintenance,
     neither_start_nor_end: usize,
+    /// The alerts whose end was only when they would expire.
+    still_firing: usize,
     /// The repeats in Kubernetes events' counts that were not expanded.
     folded_repeats: usize,
 }
@@ -118,6 +123,8 @@ impl<'a> Reader<'a> {
             events: Vec::new(),
             reports: Vec::new(),
             counts: Vec::new(),
+            series: Vec::new(),
+            still_firing: 0,
             if_month_first: Vec::new(),
             components: IndexSet::new(),
             classes: IndexSet::new(),
@@ -137,12 +144,18 @@ impl<'a> Reader<'a> {
             }
         }
         let start = self.layout.start.read(row, &mut self.calendar)?.ok_or_else(|| self.layout.start.missing())?;
-        let end = self.end(row, start)?;
+        let mut end = self.end(row, start)?;
+        if self.layout.alert_state.is_some_and(|column| is_still_firing(row.get(column))) {
+            self.still_firing += usize::from(end.take().is_some());
+        }
         let component = name(row, &self.layout.component, &mut self.components)?;
         let class = name(row, &self.layout.class, &mut self.classes)?;
         if let Some(counts) = &self.layout.counts {
             let Some(count) = counts.read(row)? else { return Ok(()) };
             self.counts.push((row.hash(&self.layout.series), count));
+        }
+        if matches!(self.layout.ending, Ending::LastSample) {
+            self.series.push(row.hash(&self.layout.series));
         }
         if let Some(identity) = &self.layout.identity {
             let is_over = matches!(self.layout.ending, Ending::States(column) if ticket_is_over(row.get(column)));
@@ -176,7 +189,7 @@ impl<'a> Reader<'a> {
             Ending::Downtime(field) => {
                 field.read(row, &mut self.calendar)?.map(|length| start.map(|start| start + length[0]))
             }
-            Ending::Unknown | Ending::Events(_) | Ending::States(_) => None,
+            Ending::Unknown | Ending::Events(_) | Ending::States(_) | Ending::LastSample => None,
         })
     }
 
@@ -230,6 +243,12 @@ impl<'a> Reader<'a> {
             let rows = counted(self.neither_start_nor_end, "row");
             notes.push(format!("Left out {rows} with neither a start nor an end."));
         }
+        if self.still_firing > 0 {
+            let rows = counted(self.still_firing, "row");
+            notes.push(format!(
+                "The end is not used in {rows}: for an alert that still fires, it is when that would expire."
+            ));
+        }
         if self.folded_repeats > 0 {
             let repeats = counted(self.folded_repeats, "repeat");
             notes.push(format!("Each event counts once, though Kubernetes has folded {repeats} into them. `--expand-counts` counts those too."));
@@ -245,6 +264,8 @@ impl<'a> Reader<'a> {
             notes.push(counts.note());
         } else if let Ending::Events(column) = &self.layout.ending {
             entries = pair_up(entries, std::mem::take(&mut self.events), column, notes)?;
+        } else if matches!(self.layout.ending, Ending::LastSample) {
+            entries = join_samples(entries, &self.series);
         } else if let Some(identity) = &self.layout.identity {
             let before = entries.len();
             let has_states = matches!(self.layout.ending, Ending::States(_));

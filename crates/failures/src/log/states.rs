@@ -86,6 +86,11 @@ pub(super) fn ticket_is_over(state: &str) -> bool {
     usual_meaning(state) == Some(true) || has_word(state, &["done", "complete", "completed", "solved", "mitigated"])
 }
 
+/// Whether Alertmanager has not resolved an alert in this state.
+pub(super) fn is_still_firing(state: &str) -> bool {
+    ["firing", "active", "suppressed", "unprocessed"].iter().any(|known| state.eq_ignore_ascii_case(known))
+}
+
 pub(super) fn says_it_works(state: &str) -> bool {
     usual_meaning(state) != Some(false)
         && (has_word(state, WORKING) || has_word(state, GOOD_STATES) || has_word(state, &["success", "pass", "passed"]))

@@ -8,7 +8,7 @@ use mendbench_stats::quantity::{self, unit_seconds};
 use super::columns::{Columns, Content, EPOCH_RANGE};
 use super::named_zone::NamedZone;
 use crate::table::time::{self, DAY, DateError, DateOrder, Dates, Micros, Reading, SECOND};
-use crate::table::{BadRow, Numbers, Row, is_missing, words};
+use crate::table::{BadRow, Numbers, Row, has_word, is_missing, words};
 
 /// Spreadsheets count days from 30 December 1899.
 const SPREADSHEET_ORIGIN: Micros = -25_569 * DAY;
@@ -139,6 +139,7 @@ impl TimeField {
         let holds_zones = |column: &usize| table.filled(*column).all(|cell| time::zone(cell).is_some());
         let zones = ["timezone", "tz"].iter().find_map(|name| table.find(name));
         let zone_column = zones.filter(|_| named_zone.is_none()).filter(holds_zones);
+        let named_zone = named_zone.or_else(|| table.zone.clone().map(|zone| NamedZone { zone, is_exact: false }));
         Self { columns: vec![index], name: label(columns, index), form, named_zone, own_zone: None, zone_column }
     }
 
@@ -162,8 +163,9 @@ impl TimeField {
             let (day, clock) =
                 if column.content == Content::Clocks { (other, column.index) } else { (column.index, other) };
             let name = format!("{} and {}", label(columns, day), label(columns, clock));
-            let named_zone = NamedZone::of(columns.name(clock)).or_else(|| NamedZone::of(columns.name(day)));
-            return Ok(Self { name, named_zone, ..Self::new(columns, day, Form::DayAndClock(clock)) });
+            let of_day = Self::new(columns, day, Form::DayAndClock(clock));
+            let named_zone = NamedZone::of(columns.name(clock)).or_else(|| of_day.named_zone.clone());
+            return Ok(Self { name, named_zone, ..of_day });
         }
         let numbers = columns.table.numbers(column.index);
         let mut values =
@@ -174,7 +176,8 @@ impl TimeField {
             return Ok(field(if is_length { length_form(columns.name(column.index)) } else { Form::Date }));
         }
         let is_serial = values.all(|value| SPREADSHEET_DAYS.contains(&value));
-        let Some(unit) = unit.or(column.unit).or(column.epoch_unit) else {
+        let unit = if unit.is_some() { unit } else { own_unit(columns, column.index)? };
+        let Some(unit) = unit else {
             let serials =
                 if is_serial { "; these look like a spreadsheet's serial dates, which are `--unit d`" } else { "" };
             let example = columns.table.sample().last().map_or("", |row| row.get(column.index));
@@ -233,9 +236,7 @@ impl TimeField {
 
     pub(crate) fn describe(&self) -> String {
         let Form::Number { unit, origin, .. } = self.form else { return self.name.clone() };
-        let units =
-            ["nanoseconds", "microseconds", "milliseconds", "seconds", "minutes", "hours", "days", "weeks", "years"];
-        let unit = units.into_iter().find(|name| unit_seconds(name) == Some(unit)).unwrap_or("seconds");
+        let unit = unit_name(unit);
         match origin {
             Origin::Unix => format!("{} (Unix {unit})", self.name),
             Origin::Spreadsheet => format!("{} (spreadsheet dates)", self.name),
@@ -324,6 +325,37 @@ impl TimeField {
     }
 }
 
+/// The unit that a column of instants shows by its name, or by holding Unix times.
+fn own_unit(columns: &Columns<'_>, index: usize) -> Result<Option<f64>, InputError> {
+    let column = columns.get(index);
+    let Some((_, epoch)) = column.unit.zip(column.epoch_unit).filter(|(named, epoch)| named != epoch) else {
+        return Ok(column.unit.or(column.epoch_unit));
+    };
+    // nginx's `$msec` is seconds, exact to the millisecond.
+    if epoch == 1.0 && has_word(columns.name(index), &["msec"]) {
+        return Ok(Some(epoch));
+    }
+    // Times from a log's own origin spread over much of their size, and Unix times do not.
+    let numbers = columns.table.numbers(index);
+    let values = || columns.table.filled(index).filter_map(|cell| numbers.parse(cell).ok());
+    let largest = values().fold(0.0, f64::max);
+    if values().any(|value| value < 0.9 * largest) {
+        return Ok(column.unit);
+    }
+    let message = format!(
+        "{} is named by one unit, but holds what look like Unix times in {}",
+        label(columns, index),
+        unit_name(epoch)
+    );
+    Err(InputError::new(message).cure("give the true unit, as in `--unit s` (ns, us, ms or s)"))
+}
+
+fn unit_name(seconds: f64) -> &'static str {
+    let units =
+        ["nanoseconds", "microseconds", "milliseconds", "seconds", "minutes", "hours", "days", "weeks", "years"];
+    units.into_iter().find(|name| unit_seconds(name) == Some(seconds)).unwrap_or("seconds")
+}
+
 /// A time of a log as `--since` takes it: a date, or seconds from the log's own origin.
 pub(super) fn spell_time(time: Micros, is_dated: bool) -> String {
     if is_dated { time::spell(time) } else { format!("{}s", time::to_seconds(time)) }
@@ -371,6 +403,9 @@ fn minutes_and_seconds(cell: &str) -> Option<Micros> {
 }
 
 fn length(cell: &str) -> Option<Micros> {
+    if let Some(length) = time::length_as_date(cell) {
+        return Some(length);
+    }
     // A fraction can only be of seconds: a spreadsheet's 22:15.3.
     if cell.contains(['.', ',']) && cell.matches(':').count() == 1 && !cell.contains(' ') {
         return minutes_and_seconds(cell);

@@ -5,10 +5,12 @@ use std::collections::HashSet;
 use mendbench_files::InputError;
 
 use super::number::looks_numeric;
-use super::{Format, Row, RowSource, Start, time};
+use super::{Format, Row, RowSource, Start, has_word, time};
 
 /// How far down the header may be.
 const MAX_TITLE_ROWS: usize = 50;
+/// Nearly every header has one of these, and a row of groups above it or of units below it has none.
+const USUAL_NAMES: &[&str] = &["time", "timestamp", "date", "start", "candidate"];
 
 /// Reads the sample and takes the header, and what is above it, off its top.
 pub(super) fn split(mut rest: Box<dyn RowSource>, stated: Option<bool>) -> Result<Start, InputError> {
@@ -32,7 +34,7 @@ pub(super) fn split(mut rest: Box<dyn RowSource>, stated: Option<bool>) -> Resul
             (1..=width).map(|number| number.to_string()).collect()
         }
     };
-    Ok(Start { columns, has_header: header.is_some(), separator: None, format: Format::Any, sample, rest })
+    Ok(Start { columns, has_header: header.is_some(), separator: None, format: Format::Any, zone: None, sample, rest })
 }
 
 /// Whether a cell is a number or a time, which a column's name rarely is.
@@ -73,7 +75,7 @@ impl Shape {
         }
     }
 
-    /// Of the rows above the data, the first with the most different names.
+    /// Of the rows above the data, the first with the most different names, and then with a usual one.
     fn header(&self, sample: &[Row]) -> Option<usize> {
         let above_data = sample.iter().take(MAX_TITLE_ROWS).take_while(|row| !self.is_data(row));
         let different_names = |row: &Row| {
@@ -87,7 +89,10 @@ impl Shape {
         }
         // A table of one column has titles as wide as its header, which is then the last of them.
         let order = |index: usize| if self.filled == 1 { index } else { MAX_TITLE_ROWS - index };
-        candidates.max_by_key(|(index, row)| (different_names(row), order(*index))).map(|(index, _)| index)
+        let is_usual = |row: &Row| self.filled > 1 && row.cells().any(|cell| has_word(cell, USUAL_NAMES));
+        candidates
+            .max_by_key(|(index, row)| (different_names(row), is_usual(row), order(*index)))
+            .map(|(index, _)| index)
     }
 
     fn is_data(&self, row: &Row) -> bool {

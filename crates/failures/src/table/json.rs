@@ -8,13 +8,14 @@ use std::ops::Range;
 use std::path::Path;
 
 use indexmap::IndexMap;
+use jiff::tz::TimeZone;
 use mendbench_files::InputError;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use super::lines::UnixLines;
 use super::unpack::{Input, read_whole};
-use super::{Fault, Format, Options, Row, RowSource, Start, pick_part, unreadable};
+use super::{Fault, Format, Options, Row, RowSource, Start, pick_part, time, unreadable, words};
 use flatten::Flattener;
 
 /// How deep a list of records is looked for.
@@ -49,9 +50,8 @@ fn without_remarks(text: &str) -> &str {
 }
 
 pub(super) fn open(path: &Path, head: &str, text: Input, options: &Options) -> Result<Start, InputError> {
-    // Alertmanager's webhook wraps each batch of alerts.
-    let is_webhook = head.contains("\"groupKey\"") && head.contains("\"alerts\"");
-    let wanted = options.records.as_deref().or(is_webhook.then_some("alerts"));
+    let wanted = options.records.as_deref().or(has_batches_of_alerts(head).then_some("alerts"));
+    let mut zone = None;
     let records = if wanted.is_none() && is_json_lines(path, head) {
         Records::Lines { text: BufReader::new(UnixLines::new(text)), record: String::new() }
     } else {
@@ -61,6 +61,7 @@ pub(super) fn open(path: &Path, head: &str, text: Input, options: &Options) -> R
         if let Some(series) = series.ok().filter(|series| !series.is_empty()) {
             return prometheus::open(series);
         }
+        zone = stated_zone(&text);
         Records::Document { text, spans: spans.into_iter(), counted: 0 }
     };
     let mut source = Json { records, line: 0, flattener: Flattener::default() };
@@ -69,7 +70,20 @@ pub(super) fn open(path: &Path, head: &str, text: Input, options: &Options) -> R
     if let Some(Row { line, fault: Some(fault), .. }) = sample.first().filter(|_| columns.is_empty()) {
         return Err(fault.error().at_line(*line));
     }
-    Ok(Start { columns, has_header: true, separator: None, format: Format::Any, sample, rest: Box::new(source) })
+    Ok(Start { columns, has_header: true, separator: None, format: Format::Any, zone, sample, rest: Box::new(source) })
+}
+
+/// Alertmanager wraps the alerts that it sends to a receiver.
+fn has_batches_of_alerts(head: &str) -> bool {
+    let is_list = |rest: &str| rest.trim_start().strip_prefix(':').is_some_and(|it| it.trim_start().starts_with('['));
+    (head.contains("\"groupKey\"") || head.contains("\"receiver\"")) && head.split("\"alerts\"").skip(1).any(is_list)
+}
+
+/// A document's own `time_zone`, in which its records' dates are.
+fn stated_zone(text: &str) -> Option<TimeZone> {
+    let fields: IndexMap<String, &RawValue> = serde_json::from_str(without_remarks(text)).ok()?;
+    let (_, name) = fields.iter().find(|(key, _)| matches!(words(key).concat().as_str(), "timezone" | "tz"))?;
+    time::zone(&serde_json::from_str::<String>(name.get()).ok()?)
 }
 
 fn is_json_lines(path: &Path, head: &str) -> bool {
@@ -94,7 +108,7 @@ fn record_spans(text: &str, wanted: Option<&str>) -> Result<Vec<Range<usize>>, I
     let mut records = Vec::new();
     for document in &documents {
         if document.get().starts_with('[') {
-            records.extend(items(document));
+            records.extend(items(document).into_iter().flat_map(|item| unbatched(item, wanted)));
         } else if documents.len() == 1 || wanted.is_some() {
             records.extend(nested_records(document, wanted)?);
         } else {
@@ -115,6 +129,12 @@ fn cause(error: &serde_json::Error) -> String {
 
 fn items(list: &RawValue) -> Vec<&RawValue> {
     serde_json::from_str(list.get()).unwrap_or_default()
+}
+
+/// The records that an item of a list holds under the wanted key, or else the item itself.
+fn unbatched<'a>(item: &'a RawValue, wanted: Option<&str>) -> Vec<&'a RawValue> {
+    let batch = wanted.and_then(|key| fields(item).get(key).copied());
+    batch.filter(|batch| batch.get().starts_with('[')).map_or_else(|| vec![item], items)
 }
 
 fn fields(object: &RawValue) -> IndexMap<String, &RawValue> {

@@ -161,6 +161,17 @@ pub fn zone(name: &str) -> Option<TimeZone> {
     TimeZone::get(name).ok().or_else(fixed)
 }
 
+/// A length that is written as the date so long after the start of 1970, as ServiceNow's are.
+pub(crate) fn length_as_date(cell: &str) -> Option<Micros> {
+    if !cell.starts_with("1970-") && !cell.starts_with("1971-") {
+        return None;
+    }
+    match (Dates { order: None, zone: None, year: None }).read(cell) {
+        Ok(Reading::Certain(length)) => Some(length),
+        _ => None,
+    }
+}
+
 /// Whether a cell spells a date, with or without a time.
 pub fn is_date(cell: &str) -> bool {
     spelling::parse(cell).is_some()

@@ -174,3 +174,72 @@ fn counts_and_running_totals_give_their_failures() {
     check("time_s,pod,restarts\n0,a,1\n7,a,2\n95,a,3", "", "0 a -, 7 a -, 95 a -", "");
     refused("time_s,failures\n0,1\n10,1e12\n20,0", "", &["limit"]);
 }
+
+#[test]
+fn periods_in_which_a_component_worked_are_no_failures() {
+    let periods = |header: &str, down: &str, up: &str, as_length: bool| {
+        let spans = [(0, 60, down), (60, 4000, up), (4000, 4300, down), (4300, 9000, up), (9000, 9120, down)];
+        let ending = |start: i64, end: i64| if as_length { format!("{}s", end - start) } else { at(end) };
+        let rows = spans.map(|(start, end, state)| format!("{state},{},{}", at(start), ending(start, end)));
+        format!("{header}\n{}\n", rows.join("\n"))
+    };
+    let failures = "0 - 60, 4000 - 300, 9000 - 120";
+    check(&periods("status,start,end", "down", "up", false), "", failures, "status!=up");
+    check(&periods("state,a,b", "degraded", "Operational", false), "time: a, end: b", failures, "Left out 2");
+    check(&periods("is_up,start,end", "0", "1", false), "", failures, "Left out 2");
+    check(&periods("status,start,duration", "down", "up", true), "downtime: duration", failures, "Left out 2");
+
+    let apart = "status,start_s,end_s\ndown,0,60\nup,1000,2000\ndown,4000,4300\nup,5000,6000";
+    refused(apart, "", &["periods without a failure", "status!=up"]);
+    check(apart, "where: status!=up", "0 - 60, 4000 - 300", "Left out 2");
+    check("status,start_s,end_s\nOK,0,60\nOK,900,1000\nPROBLEM,4000,", "", "0 - 60, 900 - 100, 4000 - 100", "");
+}
+
+#[test]
+fn a_series_that_exists_only_during_failures_gives_one_for_each_spell() {
+    let series = |labels: &str, value: u8, times: &[i64]| {
+        let values: Vec<_> = times.iter().map(|time| format!(r#"[{},"{value}"]"#, 1_709_287_200 + time)).collect();
+        format!(r#"{{"metric":{{{labels}}},"values":[{}]}}"#, values.join(","))
+    };
+    let answer = |series: &[String]| format!(r#"{{"data":{{"result":[{}]}}}}"#, series.join(","));
+    let times = [0, 60, 120, 600, 660];
+    let firing = series(r#""__name__":"ALERTS","alertstate":"firing""#, 1, &times);
+    let pending = series(r#""__name__":"ALERTS","alertstate":"pending""#, 1, &[540, 3000]);
+    check(&answer(&[firing, pending]), "", "0 - 180, 600 - 120", "alertstate=firing");
+    check(&answer(&[series(r#""__name__":"up""#, 0, &times)]), "", "0 - 180, 600 - 120", "");
+}
+
+#[test]
+fn alertmanager_gives_an_end_only_to_resolved_alerts() {
+    let alert = |status: &str, start: i64, end: i64| {
+        format!(r#"{{"status":{status},"startsAt":"{}Z","endsAt":"{}Z","fingerprint":"f1"}}"#, at(start), at(end))
+    };
+    let alerts = [alert(r#""firing""#, 0, 900), alert(r#""resolved""#, 0, 60), alert(r#""firing""#, 5000, 5240)];
+    let batches = alerts.map(|alert| format!(r#"{{"receiver":"x","alerts":[{alert}]}}"#));
+    // A replay gives a failure with no end one of the known downtimes.
+    check(&format!("[{}]", batches.join(",")), "", "0 - 60, 5000 - 60", "still fires");
+    check(&batches.join("\n"), "", "0 - 60, 5000 - 60", "still fires");
+    let active = [0, 90].map(|start| alert(r#"{"state":"active"}"#, start, 9000));
+    check(&format!("[{}]", active.join(",")), "", "0 - -, 90 - -", "still fires");
+}
+
+#[test]
+fn downtimes_are_read_as_ticket_systems_write_them_or_get_a_note() {
+    let dated = "opened_at,duration\n2024-03-01 10:00,1970-01-01 00:08:00\n2024-03-01 11:00,1970-01-02 00:00:01";
+    check(dated, "", "0 - 480, 3600 - 86401", "lasts 24 h");
+    let alert = |start| format!(r#"{{"tinyId":"{start}","createdAt":"{}","report":{{"closeTime":90000}}}}"#, at(start));
+    let alerts = format!("[{},{}]", alert(0), alert(700));
+    check(&alerts, "", "0 - 90, 700 - 90", "");
+    check(&alerts.replace("tinyId", "id"), "", "0 - -, 700 - -", "report.closeTime");
+}
+
+#[test]
+fn a_zone_that_is_spelled_out_or_stated_beside_the_records_is_honoured() {
+    // The clocks went forward in between.
+    let dates = "2024-03-10 01:00,a\n2024-03-10 04:00,b";
+    check(&format!("Created At (Pacific Time (US & Canada)),x\n{dates}"), "", "0 - -, 7200 - -", "");
+    check(&format!("Created At (New York),x\n{dates}"), "", "0 - -, 7200 - -", "");
+    check(&format!("Created At (Acre Time),x\n{dates}"), "", "0 - -, 10800 - -", "read as UTC");
+    let records = r#"[{"created_at":"2024-03-10T01:00:00"},{"created_at":"2024-03-10T04:00:00"}]"#;
+    check(&format!(r#"{{"data":{records},"time_zone":"America/Los_Angeles"}}"#), "", "0 - -, 7200 - -", "");
+}

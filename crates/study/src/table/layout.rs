@@ -89,6 +89,24 @@ impl Layout {
         Ok(())
     }
 
+    /// Beside `99.5%`, a plain `99.1` or `0.9` may be a percentage or a fraction.
+    pub fn refuse_mixed_percentages(&self, rows: &[Row]) -> Result<(), InputError> {
+        let runs: Vec<&Row> = rows.iter().filter(|row| self.status.failure(row).is_none()).collect();
+        for column in &self.measures {
+            let has_scale = |row: &&&Row| column.value(row).is_ok_and(|value| value.is_finite() && value != 0.0);
+            let cells = || runs.iter().filter(has_scale).map(|row| (row.get(column.index), row.line()));
+            let Some((percentage, other_line)) = cells().find(|(cell, _)| cell.ends_with('%')) else { continue };
+            if let Some((plain, line)) = cells().find(|(cell, _)| !cell.ends_with('%')) {
+                let message = format!(
+                    "in the column `{}`, `{plain:.60}` has no `%`, but `{percentage:.60}` in line {other_line} has",
+                    column.name
+                );
+                return Err(InputError::new(message).at_line(line).cure("write all with `%`, or none"));
+            }
+        }
+        Ok(())
+    }
+
     fn convert(&mut self, units: &Column, rows: &[Row]) -> Result<(), InputError> {
         let named = units.measure_of_unit().unwrap_or_default();
         let are_times = units.cells(rows).all(|unit| unit_seconds(unit).is_some());

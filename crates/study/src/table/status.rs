@@ -1,5 +1,7 @@
 //! How a results table says that a run failed.
 
+use std::collections::HashSet;
+
 use mendbench_failures::table::{Row, Table, folded, is_missing, truth};
 use mendbench_files::InputError;
 
@@ -10,10 +12,17 @@ const WENT_WELL: &[&str] = &[
     "ok", "okay", "0", "200", "true", "yes", "success", "successful", "succeeded", "pass", "passed", "done",
     "complete", "completed", "finished", "valid", "good", "green", "✓", "✔",
 ];
-const WENT_WRONG: &[&str] =
-    &["fail", "failed", "failure", "error", "timeout", "timed_out", "crash", "crashed", "killed", "aborted"];
-/// Columns that are a status if they hold these words and no others.
-const STATUS_NAMES: [&str; 4] = ["result", "outcome", "state", "verdict"];
+#[rustfmt::skip]
+const WENT_WRONG: &[&str] = &[
+    "fail", "failed", "failure", "error", "errored", "timeout", "timed_out", "timed out", "crash", "crashed", "killed",
+    "aborted", "cancelled", "canceled", "skipped", "startup_failure",
+];
+/// Columns that are a status if they hold words, and one of those above among them.
+const STATUS_NAMES: [&str; 6] = ["result", "outcome", "state", "verdict", "conclusion", "run_status"];
+/// Columns that say what went wrong, if they hold text. A `failure` may be the one that was injected.
+const ERROR_NAMES: [&str; 8] =
+    ["error", "errors", "err", "error_message", "error_msg", "exception", "failure_reason", "failure_message"];
+const NO_ERROR: &[&str] = &["none", "nil", "<nil>", "no error", "no errors", "ok", "success", "[]", "{}"];
 const EXIT_CODE_NAMES: [&str; 3] = ["exit_code", "exit_status", "return_code"];
 const TRUE_IF_WELL: [&str; 8] = ["success", "successful", "succeeded", "ok", "pass", "passed", "completed", "valid"];
 
@@ -21,7 +30,13 @@ const TRUE_IF_WELL: [&str; 8] = ["success", "successful", "succeeded", "ok", "pa
 #[derive(Clone, Copy)]
 enum Sign {
     Word,
-    Truth { if_failed: bool },
+    /// Like `Word`, in a column whose name leaves open what an unknown word means.
+    KnownWord,
+    /// Any text is what went wrong.
+    Error,
+    Truth {
+        if_failed: bool,
+    },
 }
 
 pub(super) struct Status {
@@ -33,15 +48,29 @@ impl Status {
     /// A column that `is_free` rejects is a measure or a parameter, whatever it is called.
     pub fn of(table: &Table, is_free: impl Fn(usize) -> bool) -> Status {
         let mut signs: Vec<_> = table.find("status").map(|column| (column, Sign::Word)).into_iter().collect();
+        let free = |names: &'static [&str]| names.iter().filter_map(|name| table.find(name)).filter(|&it| is_free(it));
+        let holds_states = |column: &usize| {
+            let cells = table.filled(*column);
+            cells.clone().all(is_word) && (cells.clone().any(is_known_word) || cells.count() == 0)
+        };
+        signs.extend(free(&STATUS_NAMES).filter(holds_states).map(|column| (column, Sign::KnownWord)));
+        // Where most are numbers, the column counts errors or measures one.
+        let holds_errors = |column: &usize| {
+            let cells = table.filled(*column);
+            let numbers = cells.clone().filter(|cell| !is_text(cell) && !is_no_error(cell)).count();
+            cells.clone().filter(|cell| is_text(cell)).count() > numbers || cells.count() == 0
+        };
+        signs.extend(free(&ERROR_NAMES).filter(holds_errors).map(|column| (column, Sign::Error)));
         let mut add = |names: &[&str], sign: Sign, fits: fn(&str) -> bool| {
             let found = names.iter().filter_map(|name| table.find(name));
             signs.extend(found.filter(|&it| is_free(it) && table.filled(it).all(fits)).map(|it| (it, sign)));
         };
-        add(&STATUS_NAMES, Sign::Word, |cell| is_word(cell) && (went_well(cell) || is_among(cell, WENT_WRONG)));
         add(&EXIT_CODE_NAMES, Sign::Word, |cell| cell.parse::<i32>().is_ok());
         add(&TRUE_IF_WELL, Sign::Truth { if_failed: false }, |cell| truth(cell).is_some());
         // A `failed` of 0 and 1 may count requests.
         add(WENT_WRONG, Sign::Truth { if_failed: true }, |cell| is_word(cell) && truth(cell).is_some());
+        let mut seen = HashSet::new();
+        signs.retain(|(column, _)| seen.insert(*column));
         let named = |(column, sign): (usize, Sign)| (column, table.columns()[column].clone(), sign);
         Status { signs: signs.into_iter().map(named).collect(), message: table.find("message") }
     }
@@ -54,13 +83,20 @@ impl Status {
         self.signs().chain(self.message)
     }
 
+    pub fn is_message(&self, column: usize) -> bool {
+        self.message == Some(column)
+            || self.signs.iter().any(|(it, _, sign)| *it == column && matches!(sign, Sign::Error))
+    }
+
     pub fn failure(&self, row: &Row) -> Option<Outcome> {
         let message = self.message.map_or("", |column| row.get(column));
         self.signs.iter().find_map(|(column, name, sign)| {
             let cell = row.get(*column);
             match *sign {
-                Sign::Word if is_missing(cell) || went_well(cell) => None,
-                Sign::Word => Some(Outcome::failed(&cell.to_lowercase(), message)),
+                Sign::Word | Sign::KnownWord if is_missing(cell) || went_well(cell) => None,
+                Sign::Word | Sign::KnownWord => Some(Outcome::failed(&cell.to_lowercase(), message)),
+                Sign::Error if is_no_error(cell) => None,
+                Sign::Error => Some(Outcome::failed("failed", format!("`{name}` is {cell}. {message}").trim_end())),
                 Sign::Truth { if_failed } => (truth(cell) == Some(if_failed))
                     .then(|| Outcome::failed("failed", format!("`{name}` is {cell}. {message}").trim_end())),
             }
@@ -69,16 +105,21 @@ impl Status {
 
     /// A status in which no word is known must not fail every run.
     pub fn refuse_unknown_words(&self, rows: &[Row]) -> Result<(), InputError> {
-        for (column, name, _) in self.signs.iter().filter(|(_, name, _)| folded(name) == "status") {
-            let is_known = |cell: &str| is_missing(cell) || went_well(cell);
+        for (column, name, sign) in &self.signs {
             let cells = || rows.iter().map(|row| row.get(*column));
-            if let Some(unknown) = cells().find(|cell| !is_among(cell, WENT_WRONG))
-                && !cells().any(is_known)
-            {
+            let is_in_doubt = match sign {
+                Sign::KnownWord => true,
+                Sign::Word => folded(name) == "status" && !cells().any(|cell| is_missing(cell) || went_well(cell)),
+                Sign::Error | Sign::Truth { .. } => false,
+            };
+            if !is_in_doubt {
+                continue;
+            }
+            if let Some(unknown) = cells().find(|cell| !is_missing(cell) && !is_known_word(cell)) {
                 return Err(InputError::new(format!(
                     "`{unknown:.40}` in `{name}` may mean that a run went well or not"
                 ))
-                .cure("write `ok` for the runs that went well, or rename the column"));
+                .cure("write `ok` for the runs that went well and `failed` for the others, or rename the column"));
             }
         }
         Ok(())
@@ -95,4 +136,18 @@ fn is_among(cell: &str, words: &[&str]) -> bool {
 
 fn is_word(cell: &str) -> bool {
     cell.starts_with(char::is_alphabetic)
+}
+
+fn is_known_word(cell: &str) -> bool {
+    went_well(cell) || is_among(cell, WENT_WRONG)
+}
+
+fn is_no_error(cell: &str) -> bool {
+    is_missing(cell) || truth(cell) == Some(false) || is_among(cell, NO_ERROR)
+}
+
+/// True of `EOF` and `503 Bad Gateway`, and not of `inf` or `12 ms`.
+fn is_text(cell: &str) -> bool {
+    let letters = cell.chars().filter(|letter| letter.is_alphabetic()).count();
+    (is_word(cell) || letters > 3) && cell.parse::<f64>().is_err()
 }

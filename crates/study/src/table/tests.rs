@@ -28,7 +28,7 @@ fn with_column(name: &str, cell: impl Fn(&str, u32) -> String) -> String {
 }
 
 /// Each candidate with its mean recovery.
-fn means(text: &str) -> Result<String, InputError> {
+fn means(text: &(impl AsRef<[u8]> + ?Sized)) -> Result<String, InputError> {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("export.csv");
     std::fs::write(&path, text).unwrap();
@@ -106,10 +106,34 @@ fn failed_runs_are_found_however_they_are_marked() {
         ("timed_out", "no", "yes"),
         ("exit code", "0", "137"),
         ("result", "passed", "error"),
+        ("conclusion", "success", "failure"),
+        ("conclusion", "success", "cancelled"),
+        ("error", "", "connection refused"),
+        ("error", "false", "true"),
+        ("Error message", "none", "503 Bad Gateway"),
+        ("exception", "0", "EOF"),
     ] {
         same(&(with_column(column, |_, _| well.into()) + &format!("cold restart,5,0,{wrong}\n")));
     }
     refused(&with_column("status", |_, _| "bestanden".into()), "`bestanden` in `status`");
+    refused(&with_column("outcome", |_, run| if run == 1 { "failed" } else { "healed" }.into()), "`healed` in");
+    same(&with_column("error", |name, run| format!("0.{run}{}", name.len())));
+}
+
+#[test]
+fn percentages_and_plain_numbers_do_not_mix() {
+    let error = means("candidate,recovery\na,99.5%\na,99.1\nb,99.9%\n").unwrap_err();
+    assert_eq!(error.line, Some(3));
+    assert!(error.message.contains("`99.1` has no `%`"), "{error}");
+    assert_eq!(means("candidate,recovery\na,50%\na,0\nb,inf\n").unwrap(), "a 0.25, b inf");
+}
+
+#[test]
+fn a_table_that_is_not_utf_8_is_refused() {
+    let error = means(b"candidate,recovery\nb,4\ngr\xf6\xdfe,9\ngr\xfc\xdfe,1\n").unwrap_err();
+    assert_eq!(error.line, Some(3));
+    assert!(error.message.contains("not UTF-8"), "{error}");
+    assert!(means(b"candidate,recovery,co\xfbt\na,1,2\n").unwrap_err().message.contains("not UTF-8"));
 }
 
 #[test]

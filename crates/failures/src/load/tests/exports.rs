@@ -182,3 +182,63 @@ fn the_hour_that_comes_twice_is_two_hours() {
         }
     }
 }
+
+#[track_caller]
+fn refused_for(text: &str, cause: &str) {
+    let error = open(text, "").unwrap_err().to_string();
+    assert!(error.contains(cause), "{error}");
+}
+
+#[test]
+fn unix_times_are_not_read_in_another_unit_that_their_name_suggests() {
+    let log = each_request(|time| format!(r#"{{"msec":"{}.{:03}","request":"GET /"}}"#, time / 1000, time % 1000));
+    same(&log, "");
+    refused_for(&log.replace("msec", "time_ms"), "Unix times in seconds");
+    same(&log.replace("msec", "time_ms"), "unit: s");
+    same(&each_request(|time| format!(r#"{{"msec":{time},"request":"GET /"}}"#)), "");
+}
+
+#[test]
+fn requests_that_are_listed_twice_are_not_added_up() {
+    for label in ["prometheus_replica", "__replica__", "reporter"] {
+        let values = each_sample(|time, rate| format!(r#"[{time},"{rate}"],"#));
+        let values = values.trim_end_matches([',', '\n']);
+        let series = ["a", "b"].map(|name| format!(r#"{{"metric":{{"{label}":"{name}"}},"values":[{values}]}}"#));
+        let answer = format!(r#"{{"data":{{"result":[{}]}}}}"#, series.join(","));
+        refused_for(&answer, &format!("`where: {label}=a`"));
+        same(&answer, &format!("where: {label}=a"));
+        same(&answer, &format!("series: {label}, scale: 0.5"));
+    }
+    let rows = each_request(|time| format!("{time},9,home\n{time},4,home-0\n{time},5,home-1"));
+    let results = format!("timeStamp,elapsed,label\n{rows}");
+    refused_for(&results, "`where: \"label!=home-*\"`");
+    same(&results, "where: \"label!=home-*\"");
+    same(&results, "where: \"label!=home\", scale: 0.5");
+}
+
+#[test]
+fn a_column_for_each_series_can_be_added_up() {
+    let rows = each_sample(|time, rate| match rate {
+        4 => format!("{time},,4 req/s,4 req/s"),
+        _ => format!("{time},{} req/s,1 req/s,{rate} req/s", rate - 1),
+    });
+    let export = format!("Time,shop-a,shop-b,Total\n{rows}");
+    refused_for(&export, "`value: \"*\"`");
+    for keys in ["value: \"*\"", "value: shop-*", "value: shop-a+shop-b"] {
+        same(&export, keys);
+    }
+    let mixed = open("Time,a,b\n0,1 req/s,60 req/m\n9,1 req/s,60 req/m\n", "value: a+b");
+    assert!(mixed.unwrap_err().message.contains("not in one unit"));
+
+    let plain = format!("Time,a,b\n{}", each_sample(|time, rate| format!("{time},{rate}.5,2")));
+    for text in [export, plain] {
+        assert!(looks_like_a_load(&Table::from_reader("a", std::io::Cursor::new(text), &Default::default()).unwrap()));
+    }
+}
+
+#[test]
+fn a_header_of_two_rows_is_read_or_named() {
+    let rows = each_sample(|time, rate| format!("{time},{rate}"));
+    same(&format!("Details,Values\ntime,rps\n{rows}"), "");
+    refused_for(&format!("Details,Values\nwhen,rps\n{rows}"), "two rows");
+}
