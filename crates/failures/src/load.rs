@@ -120,7 +120,8 @@ pub fn looks_like_a_load(table: &Table) -> bool {
     let names_a_load =
         columns.iter().any(|column| meaning::by_name(column.index, columns.name(column.index)).is_some());
     let is_known = table.format != Format::Any || dialect::Dialect::of(table).is_some();
-    is_known || (!has_ends && (names_a_load || layout::is_of_a_dashboard(&columns)))
+    let names_requests = ["remote_addr", "request_uri", "request_method"].iter().any(|name| table.find(name).is_some());
+    is_known || (!has_ends && (names_a_load || names_requests || layout::is_of_a_dashboard(&columns)))
 }
 
 /// Such as `6000/min`, which would otherwise be looked for as a file.

@@ -192,7 +192,7 @@ fn periods_in_which_a_component_worked_are_no_failures() {
     let apart = "status,start_s,end_s\ndown,0,60\nup,1000,2000\ndown,4000,4300\nup,5000,6000";
     refused(apart, "", &["periods without a failure", "status!=up"]);
     check(apart, "where: status!=up", "0 - 60, 4000 - 300", "Left out 2");
-    check("status,start_s,end_s\nOK,0,60\nOK,900,1000\nPROBLEM,4000,", "", "0 - 60, 900 - 100, 4000 - 100", "");
+    check("status,start_s,end_s\nOK,0,60\nOK,900,1000\nPROBLEM,4000,", "", "0 - 60, 900 - 100, 4000 - 100", "No end");
 }
 
 #[test]

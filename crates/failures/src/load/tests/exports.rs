@@ -231,7 +231,8 @@ fn a_column_for_each_series_can_be_added_up() {
     assert!(mixed.unwrap_err().message.contains("not in one unit"));
 
     let plain = format!("Time,a,b\n{}", each_sample(|time, rate| format!("{time},{rate}.5,2")));
-    for text in [export, plain] {
+    let of_nginx = each_request(|time| format!(r#"{{"time":{time},"remote_addr":"::1"}}"#));
+    for text in [export, plain, of_nginx] {
         assert!(looks_like_a_load(&Table::from_reader("a", std::io::Cursor::new(text), &Default::default()).unwrap()));
     }
 }
