@@ -14,6 +14,7 @@ use crate::{
 /// A near model is trusted as far out as this share of its observations lie.
 const TRUSTED_SHARE: f64 = 0.7;
 const SHORT_REACH: f64 = 0.45;
+const LONG_REACH: f64 = 2.0;
 const MOST_DARING: f64 = 10.0;
 
 /// How a basin's next point is chosen.
@@ -27,6 +28,11 @@ pub(crate) struct Stride {
 impl Stride {
     /// Straight down, to see how deep a basin is.
     pub const DIRECT: Stride = Stride { daring: DARING, reach: 1.0 };
+
+    /// To the best point close by.
+    pub const CLOSE: Stride = Stride { daring: 0.0, reach: SHORT_REACH };
+    /// To the best point that may lie well away from a limit, and so from the centre.
+    pub const FAR: Stride = Stride { daring: 0.0, reach: LONG_REACH };
 
     /// Around the rim of a small region. Under noise that shows the way on, where points at the centre would only
     /// confirm it. It draws in as the search ends.
@@ -109,6 +115,7 @@ impl Near<'_> {
         &self,
         domain: &Domain,
         caution: f64,
+        stride: Stride,
         is_allowed: &dyn Fn(&Point) -> bool,
         rng: &mut Rng,
     ) -> Option<Point> {
@@ -116,7 +123,7 @@ impl Near<'_> {
             let merit = self.surrogate.merit(point, caution);
             -merit.costs[0] - 1000.0 * merit.shortfall
         };
-        self.climb(domain, SHORT_REACH, |point| is_allowed(point).then(|| worth(point)), rng)
+        self.climb(domain, stride.reach, |point| is_allowed(point).then(|| worth(point)), rng)
     }
 
     fn climb(

@@ -30,6 +30,9 @@ const REPEATS: f64 = 0.2;
 /// The leaders are taken in turn with these, so that a confirmation has both bold and safe ones to choose from.
 /// The largest are for intervals that hold more than the noise of runs.
 const CAUTIONS: [f64; 8] = [3.4, 2.2, 5.5, 0.0, 9.0, 15.0, 30.0, 60.0];
+/// The same where the confirmation is hard to foresee. The search ends with a point for each of the first `RUNGS`.
+const GRADED_CAUTIONS: [f64; 8] = [4.5, 10.0, 2.2, 7.0, 3.4, 14.0, 0.0, 30.0];
+const RUNGS: usize = 6;
 const RANDOM_STARTS: usize = 60;
 
 pub struct Optimiser {
@@ -41,6 +44,8 @@ pub struct Optimiser {
     broad: Vec<Learner>,
     best: Basin,
     rival: Basin,
+    /// After this many observations, the points are those with graded margins.
+    graded_from: Option<usize>,
 }
 
 /// The points that are wanted next.
@@ -71,8 +76,14 @@ impl Optimiser {
             broad: vec![Learner::new(&domain, false); outputs],
             best: Basin::new(&domain, outputs),
             rival: Basin::new(&domain, outputs),
+            graded_from: None,
             domain,
         }
+    }
+
+    /// Ends a search of this many `observations` with the best points at a wide range of distances from the limits.
+    pub fn grade_margins(&mut self, observations: usize) {
+        self.graded_from = Some(observations - (2 * RUNGS).min(observations / 4));
     }
 
     /// Different points, and fewer than asked for only where the domain is used up. There must be an observation.
@@ -84,7 +95,14 @@ impl Optimiser {
         let earlier = taken.len();
         for _ in 0..batch.size {
             let is_free = |point: &Point| !taken.contains(point);
-            let chosen = self.choose(&models, batch.progress, &taken[earlier..], &is_free, rng);
+            let pending = &taken[earlier..];
+            let rung = self.graded_from.and_then(|from| (batch.observations.len() + pending.len()).checked_sub(from));
+            let chosen = match rung.zip(models.best.as_ref()) {
+                Some((rung, best)) => {
+                    best.exploit(&self.domain, GRADED_CAUTIONS[rung % RUNGS], Stride::FAR, &is_free, rng)
+                }
+                None => self.choose(&models, batch.progress, pending, &is_free, rng),
+            };
             let any = || self.domain.spread(RANDOM_STARTS, rng).into_iter().find(is_free);
             let Some(point) = chosen.or_else(any) else { break };
             models.broad.anticipate(&point);
@@ -106,7 +124,8 @@ impl Optimiser {
             ranking.sort_by_key(|(_, merit)| merit.shortfall > 0.0);
             ranking.into_iter()
         };
-        let mut rankings = CAUTIONS.map(ranking);
+        let cautions = if self.graded_from.is_some() { GRADED_CAUTIONS } else { CAUTIONS };
+        let mut rankings = cautions.map(ranking);
         let mut leaders: Vec<Point> = Vec::new();
         for turn in 0..count {
             let next = rankings[turn % CAUTIONS.len()].find(|(point, _)| leaders.iter().all(|other| other != point));
@@ -128,7 +147,7 @@ impl Optimiser {
             return self.explore(&models.broad, pending, is_free, rng);
         };
         if progress >= 1.0 {
-            return best.exploit(&self.domain, CAUTIONS[pending.len() % 3], is_free, rng);
+            return best.exploit(&self.domain, CAUTIONS[pending.len() % 3], Stride::CLOSE, is_free, rng);
         }
         // Observing the best point again tells noise from roughness, and exposes one that was only lucky.
         let centre = best.centre.to_vec();

@@ -10,6 +10,7 @@ mod order;
 mod outcome;
 mod plan;
 mod race;
+mod showing;
 mod trail;
 
 use std::{collections::BTreeSet, ops::Range};
@@ -31,7 +32,17 @@ type Progress<'a> = &'a (dyn Fn(usize) + Sync);
 impl Study {
     /// Readies the candidates with which a search within `budget` runs begins.
     pub fn prepare_tuning(&self, budget: Option<usize>) -> Result<Prepared<'_>, InputError> {
-        let plan = Plan::of(self, budget.or(self.root.decode_key("budget")?))?;
+        let budget = budget.or(self.root.decode_key("budget")?);
+        let may_add_runs = !self.states_runs && showing::Hardest::of(&self.manifest)?.is_some();
+        let prepared = self.prepare_search(Plan::of(self, budget, may_add_runs)?)?;
+        if may_add_runs && prepared.manifest.live {
+            // To disturb a real system hundreds of times is for the user to ask.
+            return self.prepare_search(Plan::of(self, budget, false)?);
+        }
+        Ok(prepared)
+    }
+
+    fn prepare_search(&self, plan: Plan) -> Result<Prepared<'_>, InputError> {
         let first = match &plan.exploration {
             Some(exploration) => exploration::first_candidates(self, exploration),
             None => {

@@ -1,4 +1,5 @@
 mod model;
+mod percentiles;
 
 use serde_json::{Value, json};
 

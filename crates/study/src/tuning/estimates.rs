@@ -1,15 +1,21 @@
 //! The search's rough figures for a candidate, from however few runs. They steer it, and no verdict rests on them.
 
 use mendbench_files::InputError;
-use mendbench_stats::interval::{Moments, normal_critical, quantile};
+use mendbench_stats::interval::{Moments, exact_quantile, normal_critical, quantile};
 use rayon::prelude::*;
 
+use super::{
+    Plan,
+    showing::{DecidingRun, share_within},
+};
 use crate::{Direction, Manifest, Objective, Requirement, Results, analysis::Costs};
 
 /// A requirement is clearly met or broken this many standard errors from its limit, given many runs.
 const CLEAR: f64 = 2.8;
+/// The chance that a percentile is taken to be clearly beyond its limit when it is not.
+const WRONGLY_OUT: f64 = 0.001;
 
-#[derive(Clone)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Estimates {
     /// By objective and environment. NaN where no run has a value.
     pub costs: Vec<Vec<f64>>,
@@ -19,12 +25,16 @@ pub(super) struct Estimates {
 }
 
 /// How far a statistic lies beyond its limit, as a share of the limit, with the least and most that it may truly.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(super) struct Excess {
     /// NaN where no run has a value, through no fault of the candidate.
     pub value: f64,
     pub least: f64,
     pub most: f64,
+    /// What a confirmation must find within the limit: a mean itself, and for a percentile the run that bounds it.
+    pub to_show: f64,
+    /// The standard error of that, or zero where the runs cannot tell.
+    error: f64,
 }
 
 pub(super) fn costs_of(results: &Results) -> Result<Vec<Costs<'_>>, InputError> {
@@ -46,8 +56,10 @@ fn cost_quantile(objective: &Objective) -> Option<f64> {
 
 impl Estimates {
     /// One for each candidate. `costs` are those of `results`.
-    pub fn of_all(results: &Results, costs: &[Costs]) -> Result<Vec<Estimates>, InputError> {
+    pub fn of_all(results: &Results, costs: &[Costs], plan: &Plan) -> Result<Vec<Estimates>, InputError> {
         let requirements = results.manifest.requirements()?;
+        let deciding_run = |it| DecidingRun::of(it, &results.manifest, plan.finalists, plan.confirming_runs);
+        let deciding_runs: Vec<_> = requirements.iter().map(deciding_run).collect();
         let environments = 0..results.manifest.environments.len();
         let of_candidate = |candidate: usize| {
             let in_each_environment = |costs: &Costs| {
@@ -55,7 +67,10 @@ impl Estimates {
                 let cost = |environment| Statistic::of(costs.runs(environment, candidate), share).value;
                 environments.clone().map(cost).collect()
             };
-            let excesses = requirements.iter().map(|requirement| Excess::worst(results, requirement, candidate));
+            let excesses = requirements
+                .iter()
+                .zip(&deciding_runs)
+                .map(|(it, &deciding)| Excess::worst(results, it, deciding, candidate));
             let has_failed_in = |environment| !results.cell(environment, candidate).failures().is_empty();
             Ok(Estimates {
                 costs: costs.iter().map(in_each_environment).collect(),
@@ -75,6 +90,12 @@ impl Estimates {
     pub fn worst_excess(&self) -> f64 {
         if self.has_failed { f64::INFINITY } else { worst(self.excesses.iter().map(|excess| excess.value)) }
     }
+
+    /// The worst excess that a confirmation would find, if it came out `margin` standard errors worse than expected.
+    pub fn excess_to_show(&self, margin: f64) -> f64 {
+        let with_margin = self.excesses.iter().map(|excess| excess.to_show + margin * excess.error);
+        if self.has_failed { f64::INFINITY } else { worst(with_margin) }
+    }
 }
 
 fn worst(values: impl Iterator<Item = f64>) -> f64 {
@@ -82,13 +103,26 @@ fn worst(values: impl Iterator<Item = f64>) -> f64 {
 }
 
 impl Excess {
-    const UNKNOWN: Excess = Excess { value: f64::NAN, least: f64::NEG_INFINITY, most: f64::INFINITY };
+    const UNKNOWN: Excess =
+        Excess { value: f64::NAN, least: f64::NEG_INFINITY, most: f64::INFINITY, to_show: f64::NAN, error: 0.0 };
 
-    fn worst(results: &Results, requirement: &Requirement, candidate: usize) -> Result<Excess, InputError> {
+    fn worst(
+        results: &Results,
+        requirement: &Requirement,
+        deciding: Option<DecidingRun>,
+        candidate: usize,
+    ) -> Result<Excess, InputError> {
         let mut worst = Excess { most: f64::NEG_INFINITY, ..Excess::UNKNOWN };
         for environment in 0..results.manifest.environments.len() {
             let values = results.evaluate(&requirement.of, environment, candidate)?;
-            let own = Excess::of(requirement, &values, results.may_be_absent(&requirement.of));
+            let mut own = Excess::of(requirement, &values, results.may_be_absent(&requirement.of));
+            if let Some(deciding) = deciding.filter(|_| own.value.is_finite()) {
+                own = own.decided_by(deciding, requirement, &values);
+            }
+            if own.to_show > worst.to_show || worst.to_show.is_nan() {
+                worst.to_show = own.to_show;
+                worst.error = own.error;
+            }
             worst.value = worst.value.max(own.value);
             worst.least = worst.least.max(own.least);
             worst.most = worst.most.max(own.most);
@@ -96,9 +130,21 @@ impl Excess {
         Ok(worst)
     }
 
+    /// Adds what the ranks of the runs tell of a percentile.
+    fn decided_by(self, deciding: DecidingRun, requirement: &Requirement, values: &[f64]) -> Excess {
+        let present = values.iter().filter(|value| !value.is_nan());
+        let mut sorted: Vec<_> = present.map(|&value| requirement.excess(value)).collect();
+        sorted.sort_by(f64::total_cmp);
+        let (to_show, error) = deciding.forecast(&sorted);
+        // A few runs can show that a limit is broken, though only many can show that it is met.
+        let least_by_rank = |within| exact_quantile(&sorted, within, 2.0 * WRONGLY_OUT).low;
+        let least = share_within(requirement).map_or(self.least, least_by_rank);
+        Excess { value: self.value, least, most: to_show + CLEAR * error, to_show, error }
+    }
+
     fn of(requirement: &Requirement, values: &[f64], may_be_absent: bool) -> Excess {
         if !may_be_absent && values.iter().any(|value| value.is_nan()) {
-            return Excess { value: f64::INFINITY, ..Excess::UNKNOWN };
+            return Excess { value: f64::INFINITY, to_show: f64::INFINITY, ..Excess::UNKNOWN };
         }
         let Statistic { value, doubt } = Statistic::of(values, requirement.quantile);
         if value.is_nan() {
@@ -106,10 +152,11 @@ impl Excess {
         }
         let excess = requirement.excess(value);
         if !doubt.is_finite() {
-            return Excess { value: excess, ..Excess::UNKNOWN };
+            return Excess { value: excess, to_show: excess, ..Excess::UNKNOWN };
         }
         let ends = [value - doubt, value + doubt].map(|end| requirement.excess(end));
-        Excess { value: excess, least: ends[0].min(ends[1]), most: ends[0].max(ends[1]) }
+        let most = ends[0].max(ends[1]);
+        Excess { value: excess, least: ends[0].min(ends[1]), most, to_show: excess, error: (most - excess) / CLEAR }
     }
 }
 

@@ -12,6 +12,7 @@ use super::{
     estimates::{Estimates, costs_of},
     growing::Growing,
     plan::Exploration,
+    showing::Hardest,
     trail::Trail,
 };
 use crate::{Halt, Manifest, Parameters, Prepared, Store, Study, stop};
@@ -57,6 +58,9 @@ pub(super) fn explore<'a>(
     let confirmation = plan.confirming_runs as f64 / exploration.runs_each as f64;
     let outputs = first.manifest.objectives.len() + first.manifest.require.len() + 1;
     let mut optimiser = Optimiser::new(study.space.domain(), outputs, confirmation, study.search_seed());
+    if Hardest::of(&first.manifest)?.is_some() {
+        optimiser.grade_margins(exploration.observations);
+    }
     let seed_sets = plan.full_runs / exploration.runs_each;
     explorer.observe(first_points(study, exploration), 0, store, progress)?;
     for number in 0.. {
@@ -137,7 +141,8 @@ impl<'a> Explorer<'a> {
         if !candidates.is_empty() {
             let start = prepared.plan().full_runs + seeds * self.runs_each;
             let results = prepared.obtain(&candidates, start..start + self.runs_each, store, progress)?;
-            by_candidate.extend(candidates.iter().copied().zip(Estimates::of_all(&results, &costs_of(&results)?)?));
+            let estimates = Estimates::of_all(&results, &costs_of(&results)?, prepared.plan())?;
+            by_candidate.extend(candidates.iter().copied().zip(estimates));
         }
         self.runs += candidates.len() * self.runs_each;
         for (point, index) in points.into_iter().zip(indices) {
@@ -156,7 +161,7 @@ impl<'a> Explorer<'a> {
             let working = seen.estimates.as_ref().filter(|estimates| !estimates.has_failed);
             if let Some(estimates) = working {
                 costs = estimates.costs.iter().map(|costs| regret.worst(costs)).collect();
-                excesses = estimates.excesses.iter().map(|excess| excess.value).collect();
+                excesses = estimates.excesses.iter().map(|excess| excess.to_show).collect();
             }
             excesses.push(if working.is_some() { -1.0 } else { 1.0 });
             Observation { point: seen.point.clone(), seeds: seen.seeds, costs, excesses }

@@ -6,7 +6,11 @@ use indexmap::IndexSet;
 use mendbench_files::InputError;
 use mendbench_optimiser::pareto;
 
-use super::estimates::{Estimates, costs_of};
+use super::{
+    Plan,
+    estimates::{Estimates, costs_of},
+    showing::Hardest,
+};
 use crate::{
     Results,
     analysis::{Standing, Tier, check, rank},
@@ -14,6 +18,14 @@ use crate::{
 
 /// A round of no more candidates than this is near enough to the confirmation to be judged by its intervals too.
 const LAST_FEW: usize = 48;
+/// Under a limit on a percentile, places go in turn to the best with these margins, in standard errors.
+/// The first three are the finalists'.
+const MARGINS: [f64; 6] = [1.5, 0.0, WIDE_MARGIN, 0.75, 2.5, -1.0];
+const WIDE_MARGIN: f64 = 4.0;
+/// The margin of the safe finalist under limits on means.
+const AMPLE_MARGIN: f64 = 6.0;
+/// Candidates whose safety differs by less than this many standard errors are as safe as one another.
+const AS_SAFE: f64 = 0.5;
 
 /// What the runs so far say about one candidate.
 #[derive(Clone, Debug, Default)]
@@ -28,6 +40,11 @@ pub(super) struct Assessment {
     excess: f64,
     /// For each objective, the cost in the environment where that is worst.
     costs: Vec<f64>,
+    estimates: Estimates,
+    /// The worst end of a verdict's interval on the runs so far, where that was worked out.
+    excess_by_verdicts: Option<f64>,
+    /// Whether its place in the order already allows for margins of safety.
+    is_graded: bool,
 }
 
 impl Assessment {
@@ -41,14 +58,22 @@ impl Assessment {
             runs,
             is_ruled_out: estimates.has_failed || estimates.excesses.iter().any(|excess| excess.least > 0.0),
             most_excess: estimates.excesses.iter().map(|excess| excess.most).fold(estimates.worst_excess(), f64::max),
-            excess: estimates.worst_excess(),
+            excess: estimates.excess_to_show(0.0),
             costs: estimates.worst_costs(),
+            estimates: estimates.clone(),
+            ..Assessment::default()
         }
     }
 
     /// Whether it clearly meets every requirement.
     fn is_safe(&self) -> bool {
         self.most_excess <= 0.0
+    }
+
+    /// A wide margin also covers what a verdict's interval holds beside the noise of runs.
+    fn excess_with(&self, margin: f64) -> f64 {
+        let excess = self.estimates.excess_to_show(margin);
+        self.excess_by_verdicts.filter(|_| margin >= WIDE_MARGIN).map_or(excess, |other| other.max(excess))
     }
 
     /// The one that a confirmation is more likely to pass comes first.
@@ -67,14 +92,22 @@ impl Assessment {
 }
 
 /// Assesses the `candidates` whose runs are in `field`.
-pub(super) fn most_promising_first(field: &Results, candidates: &[usize]) -> Result<Vec<Assessment>, InputError> {
+pub(super) fn most_promising_first(
+    field: &Results,
+    candidates: &[usize],
+    plan: &Plan,
+) -> Result<Vec<Assessment>, InputError> {
     let costs = costs_of(field)?;
-    let estimates = Estimates::of_all(field, &costs)?;
-    let assess = |(&candidate, estimates)| Assessment::of(candidate, field.manifest.runs, estimates);
+    let estimates = Estimates::of_all(field, &costs, plan)?;
+    let is_graded = Hardest::of(&field.manifest)?.is_some();
+    let assess =
+        |(&candidate, estimates)| Assessment { is_graded, ..Assessment::of(candidate, field.manifest.runs, estimates) };
     let mut assessments: Vec<_> = candidates.iter().zip(&estimates).map(assess).collect();
     if candidates.len() <= LAST_FEW {
         for (place, assessment) in assessments.iter_mut().enumerate() {
-            assessment.most_excess = assessment.most_excess.max(most_excess_by_verdicts(field, place)?);
+            let by_verdicts = most_excess_by_verdicts(field, place)?;
+            assessment.most_excess = assessment.most_excess.max(by_verdicts);
+            assessment.excess_by_verdicts = Some(by_verdicts);
         }
     }
     let everyone: Vec<_> = (0..candidates.len()).collect();
@@ -86,21 +119,35 @@ pub(super) fn most_promising_first(field: &Results, candidates: &[usize]) -> Res
             _ => pareto::fronts(&members, |member| assessments[member].point()).concat(),
         }
     };
-    let mut nearly_safe = by_objective(&|it| !it.is_safe() && it.excess <= 0.0);
-    nearly_safe.sort_by(|&a, &b| assessments[a].by_safety(&assessments[b]));
+    let with_margin = |margin: f64| {
+        let bar = bar(assessments.iter().filter(|it| !it.is_ruled_out), margin);
+        by_objective(&|it| !it.is_ruled_out && it.excess_with(margin) <= bar)
+    };
     // Few runs cannot tell who meets the requirements. Favouring only those that might would crowd out the safe
-    // ones, and favouring only the safe ones would lose the best, which lie near the limit. So the three take turns.
-    let views = [
-        by_objective(&|it| !it.is_ruled_out && it.excess <= 0.0),
-        [by_objective(&|it| it.is_safe()), nearly_safe].concat(),
-        by_objective(&|it| !it.is_ruled_out),
-    ];
+    // ones, and favouring only the safe ones would lose the best, which lie near the limit. So they take turns.
+    let views = if is_graded {
+        MARGINS.map(with_margin).to_vec()
+    } else {
+        let mut nearly_safe = by_objective(&|it| !it.is_safe() && it.excess <= 0.0);
+        nearly_safe.sort_by(|&a, &b| assessments[a].by_safety(&assessments[b]));
+        vec![
+            by_objective(&|it| !it.is_ruled_out && it.excess <= 0.0),
+            [by_objective(&|it| it.is_safe()), nearly_safe].concat(),
+            by_objective(&|it| !it.is_ruled_out),
+        ]
+    };
     let mut order: IndexSet<_> =
         (0..everyone.len()).flat_map(|place| views.iter().filter_map(move |view| view.get(place).copied())).collect();
     let mut nearest = everyone.clone();
     nearest.sort_by(|&a, &b| assessments[a].excess.total_cmp(&assessments[b].excess));
     order.extend(nearest);
     Ok(order.into_iter().map(|place| assessments[place].clone()).collect())
+}
+
+/// The excess up to which a candidate counts as having this margin. If none has it, those that come nearest count.
+fn bar<'a>(field: impl Iterator<Item = &'a Assessment>, margin: f64) -> f64 {
+    let safest = field.min_by(|a, b| a.excess_with(margin).total_cmp(&b.excess_with(margin)));
+    safest.filter(|it| it.excess_with(margin) > 0.0).map_or(0.0, |it| it.excess_with(margin + AS_SAFE))
 }
 
 /// A verdict's interval may be wider than the runs' noise, as by the error of a log. Open ones tell nothing.
@@ -135,11 +182,15 @@ pub(super) fn finalists(field: &[Assessment], count: usize) -> Vec<usize> {
         places = front(&safe).into_iter().chain(front(&likely)).collect();
         places.truncate(count);
     }
-    // One that barely met the requirements may not do so again, so the one with most room to spare comes too.
-    let safest = likely.iter().copied().min_by(|&a, &b| field[a].by_safety(&field[b]));
-    if let Some(safest) = safest.filter(|safest| !has_front && !places.contains(safest)) {
+    // One that barely met the requirements may not do so again, so one with room to spare comes too.
+    let has_room = |&place: &usize| field[place].is_safe() && field[place].excess_with(AMPLE_MARGIN) <= 0.0;
+    let lacks_room = !has_front && !field[0].is_graded && !places.iter().any(has_room);
+    let roomy = likely.iter().copied().filter(has_room);
+    let cheapest = roomy.min_by(|&a, &b| field[a].costs[0].total_cmp(&field[b].costs[0]));
+    let safe = cheapest.or_else(|| likely.iter().copied().min_by(|&a, &b| field[a].by_safety(&field[b])));
+    if let Some(safe) = safe.filter(|safe| lacks_room && !places.contains(safe)) {
         places.pop();
-        places.insert(safest);
+        places.insert(safe);
     }
     places.into_iter().map(|place| field[place].candidate).collect()
 }

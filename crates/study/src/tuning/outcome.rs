@@ -147,7 +147,7 @@ fn explored(results: &Results, plan: &Plan) -> Result<Vec<Explored>, InputError>
     let mut explored = BTreeMap::new();
     for (runs, candidates) in by_stretch {
         let Some(field) = results.excerpt(&candidates, runs) else { continue };
-        for (candidate, estimates) in candidates.into_iter().zip(Estimates::of_all(&field, &costs_of(&field)?)?) {
+        for (candidate, estimates) in candidates.into_iter().zip(Estimates::of_all(&field, &costs_of(&field)?, plan)?) {
             let value = |(cost, objective): (f64, &Objective)| objective.direction.sign() * cost;
             let one = Explored {
                 number: candidate,

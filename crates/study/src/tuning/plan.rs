@@ -4,7 +4,7 @@ use mendbench_files::InputError;
 use mendbench_optimiser::Dimension;
 use serde::{Deserialize, Serialize};
 
-use super::{estimates::thinnest_tail, trail::Trail};
+use super::{estimates::thinnest_tail, showing::Hardest, trail::Trail};
 use crate::{
     Study,
     runner::{MAX_CELLS, MAX_RUNS},
@@ -37,6 +37,8 @@ const MOST_OBSERVATIONS: usize = 2000;
 const USEFUL_RACE: usize = 16;
 /// Where a study states no `runs`, a model's finalists may get this many times the usual ones.
 const UNSTATED_RUNS: usize = 4;
+/// With a limit on a percentile and no `runs`, the budget is by default at least this many times a finalist's runs.
+const BUDGET_PER_FINALIST: usize = 10;
 
 /// All but `budget` count runs in each environment.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -79,12 +81,20 @@ pub(super) struct Exploration {
 }
 
 impl Plan {
-    pub(super) fn of(study: &Study, budget: Option<usize>) -> Result<Plan, InputError> {
+    /// With `may_add_runs`, the finalists get the runs that a percentile needs, however few the study's are.
+    pub(super) fn of(study: &Study, budget: Option<usize>, may_add_runs: bool) -> Result<Plan, InputError> {
         let environments = study.environments.len();
-        let full_runs = study.manifest.runs;
         let most_finalists = most_finalists(study)?;
-        let budget = budget.unwrap_or_else(|| default_budget(study, most_finalists));
-        let least = environments * LEAST_RUNS.min(full_runs) * 2 * most_finalists.min(FINALISTS);
+        let fewest_finalists = most_finalists.min(FINALISTS);
+        let hardest = Hardest::of(&study.manifest)?;
+        let ample = hardest.as_ref().filter(|_| may_add_runs).map_or(0, |it| it.ample_runs(most_finalists));
+        let budget = budget.unwrap_or_else(|| default_budget(study, most_finalists, ample));
+        let affordable = budget / environments / BUDGET_PER_FINALIST;
+        let full_runs = affordable.clamp(ample, ample.saturating_mul(UNSTATED_RUNS)).max(study.manifest.runs);
+        if let Some(hardest) = &hardest {
+            check_can_show(study, hardest, fewest_finalists, full_runs, budget)?;
+        }
+        let least = environments * LEAST_RUNS.min(full_runs) * 2 * fewest_finalists;
         if budget < least || full_runs > MAX_RUNS {
             let message = format!("a budget of {budget} runs cannot cover a search and its confirmation");
             let cure = format!("allow at least {least}, or lower `runs`");
@@ -92,14 +102,22 @@ impl Plan {
         }
         let confirming = |percent: usize, full_runs: usize| {
             let runs = share(budget / environments, percent);
-            let finalists = (runs / full_runs.min(PARETO_RUNS)).max(FINALISTS).min(most_finalists);
+            let mut finalists = (runs / full_runs.min(PARETO_RUNS)).max(FINALISTS).min(most_finalists);
+            let mut least_runs = LEAST_RUNS;
+            if let Some(hardest) = &hardest {
+                let wanted = |count: usize| hardest.ample_runs(count).min(full_runs);
+                let fits = |&count: &usize| hardest.least_runs(count) <= full_runs && count * wanted(count) <= runs;
+                finalists = (fewest_finalists..=finalists).rfind(fits).unwrap_or(fewest_finalists);
+                let of_half = budget / environments / 2 / finalists;
+                least_runs = wanted(finalists).min(of_half).max(hardest.least_runs(finalists)).max(LEAST_RUNS);
+            }
             Plan {
                 budget,
                 candidates: study.space.len(),
                 full_runs,
                 usual_runs: Some(study.manifest.runs).filter(|&usual| usual < full_runs),
                 finalists,
-                confirming_runs: (runs / finalists).max(LEAST_RUNS).min(full_runs),
+                confirming_runs: (runs / finalists).max(least_runs).min(full_runs),
                 exploration: None,
                 logarithmic: study.space.logarithmic(),
                 trail: Some(Trail::default()),
@@ -118,7 +136,11 @@ impl Plan {
         if lean.can_race_all(study) || dimensions.is_empty() {
             return Ok(lean);
         }
-        let plan = if study.states_runs { lean } else { confirming(percent, UNSTATED_RUNS * full_runs) };
+        let plan = if study.states_runs {
+            lean
+        } else {
+            confirming(percent, full_runs.max(UNSTATED_RUNS * study.manifest.runs))
+        };
         Ok(Plan { exploration: Some(plan.exploring(environments, &dimensions, tail)), ..plan })
     }
 
@@ -209,7 +231,32 @@ fn most_finalists(study: &Study) -> Result<usize, InputError> {
     Ok(if study.space.is_continuous() { wanted } else { wanted.min(study.space.len()) })
 }
 
-fn default_budget(study: &Study, finalists: usize) -> usize {
+/// Refuses a search whose confirmation could only leave a percentile undecided.
+fn check_can_show(
+    study: &Study,
+    hardest: &Hardest,
+    finalists: usize,
+    full_runs: usize,
+    budget: usize,
+) -> Result<(), InputError> {
+    let least = hardest.least_runs(finalists);
+    let ample = hardest.ample_runs(finalists);
+    let need = format!("showing `{}` takes at least {least} runs of each finalist", hardest.text);
+    if full_runs < least {
+        let cure = format!("set `runs` to {least} or more; {ample} can confirm a candidate nearer to the limit");
+        return Err(study.root.at(&["runs"]).error(format!("{need}, and `runs` is {full_runs}")).cure(cure));
+    }
+    // The search itself gets at least as much as one finalist.
+    let least_budget = least.max(LEAST_RUNS).saturating_mul((finalists + 1) * study.environments.len());
+    if budget < least_budget {
+        let message = format!("{need}, which a budget of {budget} runs cannot cover beside a search");
+        return Err(study.root.at(&["budget"]).error(message).cure(format!("allow at least {least_budget}")));
+    }
+    Ok(())
+}
+
+/// `ample` is the runs that each finalist should get for a percentile, or zero.
+fn default_budget(study: &Study, finalists: usize, ample: usize) -> usize {
     let full_runs = study.manifest.runs;
     let dimensions = study.space.domain().0.len();
     let for_a_model = LEAST_PER_DIMENSION * dimensions;
@@ -223,5 +270,6 @@ fn default_budget(study: &Study, finalists: usize) -> usize {
     };
     let usual = worth.min(MOST_WORTH).saturating_mul(full_runs);
     let least = finalists.saturating_mul(full_runs).saturating_add(least_search);
-    usual.max(least).saturating_mul(study.environments.len()).min(DEFAULT_MOST_RUNS)
+    let for_percentile = ample.saturating_mul(BUDGET_PER_FINALIST.max(2 * finalists));
+    usual.max(least).max(for_percentile).saturating_mul(study.environments.len()).min(DEFAULT_MOST_RUNS)
 }

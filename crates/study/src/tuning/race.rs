@@ -36,7 +36,7 @@ pub(super) fn race(plan: &Plan, entrants: Vec<usize>, mut left: usize, obtain: &
         left -= size * runs - had;
         let candidates: Vec<_> = field[..size].iter().map(|entrant| entrant.candidate).collect();
         let results = obtain(&candidates, plan.full_runs..plan.full_runs + runs)?;
-        field.splice(..size, order::most_promising_first(&results, &candidates)?);
+        field.splice(..size, order::most_promising_first(&results, &candidates, plan)?);
         field.sort_by_key(|entrant| entrant.is_ruled_out);
         rounds.push(Round { candidates: size, runs });
         size = size.div_ceil(THINNING).max(plan.fewest()).min(size);

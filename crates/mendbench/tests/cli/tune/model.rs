@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::support::{Sandbox, number};
 
 /// A program of `x`, `y` and `kind`. `body` sets `cost` and `load`, and may use the standard normal `noise`.
-fn program(body: &str, study: &str) -> Sandbox {
+pub(super) fn program(body: &str, study: &str) -> Sandbox {
     let subject = "subject:\n  command: { run: 'awk -v x=${x} -v y=${y} -v kind=${kind} -v seed=${seed} -f f.awk' }\n  \
                    set: { x: 0, y: 0, kind: a }\n";
     let sandbox = Sandbox::with_study(&format!("{subject}{study}"));
@@ -18,11 +18,11 @@ fn program(body: &str, study: &str) -> Sandbox {
     sandbox
 }
 
-fn tune(sandbox: &Sandbox, flags: &[&str]) -> Value {
+pub(super) fn tune(sandbox: &Sandbox, flags: &[&str]) -> Value {
     sandbox.json(&[&["tune", "study.yaml", "--out", "out"], flags].concat())
 }
 
-fn pick(summary: &Value, name: &str) -> f64 {
+pub(super) fn pick(summary: &Value, name: &str) -> f64 {
     number(&summary["best"]["candidate"][name])
 }
 
