@@ -3,7 +3,7 @@
 use mendbench_stats::{Distribution, Seed, interval::normal_critical};
 use mendbench_study::{
     Candidate, Direction, EnvironmentRecord, Manifest, Measure, Objective, Outcome, Results, Unit,
-    analysis::{Allowance, Baseline, Summary, Verdict},
+    analysis::{Baseline, Summary, Verdict},
 };
 
 use crate::{IntervalRow, Shot, VerdictRow, beyond_the_promise, interval, verdict};
@@ -338,8 +338,7 @@ fn regression(seed: Seed, factor: f64) -> Verdict {
         design
             .results(seed, move |it| factor * lognormal(1.0).draw(it.shared) * lognormal(0.05).draw(it.own.named(name)))
     };
-    let baseline =
-        Baseline { path: "baseline".into(), results: build("before", 1.0), allowance: Allowance::Share(0.05) };
+    let baseline = Baseline { path: "baseline".into(), results: build("before", 1.0), allowance: None };
     let results = build("now", factor);
     let mut summary = Summary::of(&results, None).expect("the goals are valid");
     summary.compare_with(&results, &baseline).expect("the studies are alike");

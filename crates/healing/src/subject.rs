@@ -215,6 +215,7 @@ impl Subject for ArchitectureSubject {
             objective: Some((Direction::Minimize, "lost_utility".into())),
             timelines: Timelines::OnRequest,
             failures: FailureUse::Required,
+            takes_chances: has_rare_turns(&self.node),
             default_model: self.source.default_model,
             notes: self.node.decode_key("notes").ok().flatten().unwrap_or_default(),
             inputs: self.source.files.iter().cloned().chain(of_planners).collect(),
@@ -251,6 +252,18 @@ impl Subject for ArchitectureSubject {
         let targets = Targets::of(architecture, source).map_err(|error| environment.own.locate(error))?;
         Ok(Box::new(ArchitectureTrial { compiled, planning, settings, targets, services: self.services.clone() }))
     }
+}
+
+/// Whether a repair can fail, or a class of failure is so rare that many runs may pass without one.
+fn has_rare_turns(architecture: &Node) -> bool {
+    const RARE_SHARE: f64 = 0.05;
+    let entries = |key| architecture.get(key).into_iter().flat_map(Node::entries).map(|(_, entry)| entry);
+    // A value that is not a number yet is a parameter, and may be anything.
+    let mut chances = entries("repairs").filter_map(|repair| repair.get("fails"));
+    let can_fail = chances.any(|chance| chance.decode::<f64>().ok() != Some(0.0));
+    let weight = |class: &Node| class.get("weight").unwrap_or(class).decode().unwrap_or(1.0);
+    let weights: Vec<f64> = entries("failures").map(weight).collect();
+    can_fail || weights.iter().any(|&weight| weight > 0.0 && weight < RARE_SHARE * weights.iter().sum::<f64>())
 }
 
 pub(crate) fn horizon(parameters: &Parameters) -> Result<usize, InputError> {

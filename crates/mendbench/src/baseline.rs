@@ -17,9 +17,9 @@ pub struct BaselineFlags {
     #[arg(long, value_name = "RESULTS")]
     baseline: Option<PathBuf>,
 
-    /// By how much it may be worse: a share of the baseline's value, or a time
-    #[arg(long, value_name = "AMOUNT", default_value = "5%", requires = "baseline")]
-    max_regression: Allowance,
+    /// By how much it may be worse: a share of the baseline's value, or a time [default: 5%]
+    #[arg(long, value_name = "AMOUNT", requires = "baseline")]
+    max_regression: Option<Allowance>,
 }
 
 impl BaselineFlags {

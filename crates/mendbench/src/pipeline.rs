@@ -88,7 +88,7 @@ impl PipelineFlags {
         self.write(report, || Gate {
             name: summary.name.into(),
             exit: summary.verdict.into(),
-            claim: "requirement",
+            claim: if summary.regression.is_some() { "check" } else { "requirement" },
             is_stated: crate::study_report::is_gated(results, summary),
             checks: study::checks(results, summary),
             notes: summary.notes.clone(),

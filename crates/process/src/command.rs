@@ -45,6 +45,7 @@ impl Subject for CommandSubject {
             default_runs: Some(DEFAULT_RUNS),
             inputs: self.program.inputs.clone(),
             outside: Outside::Programs,
+            takes_chances: self.program.run.parameters().any(|name| name == "seed"),
             ..Profile::default()
         }
     }

@@ -149,7 +149,7 @@ impl<'a> Summary<'a> {
             &comparisons,
             &analysis.overall,
         );
-        Ok(Summary {
+        let mut summary = Summary {
             format: FORMAT,
             name: &manifest.name,
             origin: &manifest.origin,
@@ -169,7 +169,20 @@ impl<'a> Summary<'a> {
             comparisons,
             analysis,
             evidence: Evidence::of(results),
-        })
+        };
+        summary.admit_better_candidates();
+        Ok(summary)
+    }
+
+    /// The pick is not shown to be the best while one that looks better may yet meet the requirements.
+    fn admit_better_candidates(&mut self) {
+        let better = self.undecided_candidates().find(|it| it.beats_the_pick);
+        let Some(better) = better.filter(|_| self.recommendation.candidate.is_some()) else { return };
+        let advice = better.needs.describe("decide that").unwrap_or_else(|| "more runs may decide that".into());
+        let name = better.candidate.label();
+        self.recommendation.separated = false;
+        self.recommendation.reason +=
+            &format!(" {name} looks better, but is not shown to meet the requirements: {advice}.");
     }
 
     pub fn cell(&self, environment: usize, candidate: usize) -> &CellSummary<'a> {
@@ -186,7 +199,7 @@ impl<'a> Summary<'a> {
     }
 
     /// The candidates that have a requirement undecided, and fail none.
-    pub(crate) fn undecided_candidates(&self) -> impl Iterator<Item = Undecided> {
+    pub(crate) fn undecided_candidates(&self) -> impl Iterator<Item = Undecided<'a>> {
         let cells = |candidate| self.cells_of(candidate);
         let sign = self.objective.map_or(0.0, |objective| objective.direction.sign());
         let cost = move |cell: &CellSummary| cell.objective.map_or(0.0, |objective| sign * objective.value());
@@ -194,6 +207,7 @@ impl<'a> Summary<'a> {
             let checks = || cells(candidate).flat_map(|cell| &cell.requirements);
             let open = || checks().filter(|check| check.holds.is_none());
             (open().count() > 0 && checks().all(|check| check.holds != Some(false))).then(|| Undecided {
+                candidate,
                 needs: Needs::of_all(open().map(|check| check.needs)),
                 beats_the_pick: cells(candidate)
                     .zip(cells(self.ranking[0]))
@@ -203,7 +217,8 @@ impl<'a> Summary<'a> {
     }
 }
 
-pub(crate) struct Undecided {
+pub(crate) struct Undecided<'a> {
+    pub candidate: Named<'a>,
     pub needs: Needs,
     /// Whether its objective is better than the pick's in every environment.
     pub beats_the_pick: bool,

@@ -44,6 +44,9 @@ pub struct Manifest {
     pub paired: bool,
     /// Whether the subject can be run against a failure log.
     pub takes_failures: bool,
+    /// See [`crate::Profile::takes_chances`].
+    #[serde(default)]
+    pub takes_chances: bool,
     /// Whether the runs disturb a real system, one at a time.
     #[serde(default)]
     pub live: bool,

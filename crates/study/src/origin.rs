@@ -12,7 +12,7 @@ pub struct Origin {
     /// The day in UTC.
     pub date: Option<String>,
     pub commit: Option<String>,
-    /// Whether tracked files differed from that commit.
+    /// Whether the study or tracked files differed from that commit.
     #[serde(default)]
     pub uncommitted_changes: bool,
 }
@@ -33,6 +33,17 @@ impl Origin {
             commit: Some(String::from_utf8_lossy(&head.stdout).trim().into()),
             uncommitted_changes: changes.is_some_and(|changes| !changes.stdout.is_empty()),
         }
+    }
+
+    /// The same, where a study file that git does not track is a change too.
+    pub(crate) fn of_study(file: &Path) -> Origin {
+        let mut origin = Origin::of(file);
+        let real = file.canonicalize().unwrap_or_default();
+        if let (Some(_), Some(folder), Some(name)) = (&origin.commit, real.parent(), real.to_str()) {
+            let status = git(folder, &["status", "--porcelain", "--untracked-files=all", "--", name]);
+            origin.uncommitted_changes |= status.is_some_and(|status| !status.stdout.is_empty());
+        }
+        origin
     }
 
     /// Such as "2027-01-02, commit 9f94f70a1b2c".

@@ -98,6 +98,8 @@ pub struct Profile {
     pub input_class: Option<InputClass>,
     /// The subject's own failures, for an environment that has none.
     pub own_failures: Option<Arc<TraceSource>>,
+    /// Whether a run may take a turn by chance that none so far has, so that runs which agree are not yet exact.
+    pub takes_chances: bool,
     /// Whether each run skips the quiet time before its first burst.
     pub starts_at_a_burst: bool,
     /// The live runs that it was calibrated from. Its trials then take turns among versions of the calibration.
@@ -187,6 +189,10 @@ pub struct Measure {
     pub tolerated_share: f64,
     /// Whether it counts the failures that a run met.
     pub counts_events: bool,
+    /// For an outage that may be in no run at all: a measure of the delay that would cause it, and so says how long it
+    /// could be. Without one it may last the whole run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lasts_like: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -240,6 +246,11 @@ impl Measure {
     #[must_use]
     pub fn absent_when(self, reason: &str) -> Self {
         Measure { absent_when: Some(reason.into()), ..self }
+    }
+
+    #[must_use]
+    pub fn lasting_like(self, measure: &str) -> Self {
+        Measure { lasts_like: Some(measure.into()), ..self }
     }
 
     #[must_use]

@@ -35,6 +35,7 @@ pub struct Measures {
     pub response: Response,
     pub scalings: usize,
     pub pods_lost: usize,
+    pub slowest_start: f64,
     /// The replicas at the start and after each change.
     pub replicas: Vec<(f64, u32)>,
     /// Each sample of the metrics, if the run was recorded.
@@ -270,7 +271,9 @@ impl<'a> World<'a> {
     }
 
     fn create_pod(&mut self) {
-        let ready = self.now.at + self.model.service.startup.draw(self.seed.child(self.created));
+        let startup = self.model.service.startup.draw(self.seed.child(self.created));
+        self.measures.slowest_start = self.measures.slowest_start.max(startup);
+        let ready = self.now.at + startup;
         self.created += 1;
         let place = self.starting.partition_point(|pod| pod.ready > ready);
         self.starting.insert(place, Pod { created: self.now.at, ready, joined: Counters::default() });

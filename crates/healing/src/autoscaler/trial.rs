@@ -20,6 +20,8 @@ pub struct AutoscalerTrial {
     pub settings: Settings,
 }
 
+const SLOWEST_START: &str = "slowest_start";
+
 pub fn measures(has_limit: bool) -> Vec<Measure> {
     let of_capacity = |measure: Measure, otherwise: &str| match has_limit {
         true => measure.headline().absent_when(otherwise),
@@ -30,7 +32,8 @@ pub fn measures(has_limit: bool) -> Vec<Measure> {
         Measure::new("replica_seconds", Unit::Amount, "the same in seconds"),
         Measure::new("peak_replicas", Unit::Amount, "the most replicas at once").headline(),
         of_capacity(
-            Measure::new("overload_time", Unit::Seconds, "with more demand than the ready pods can serve"),
+            Measure::new("overload_time", Unit::Seconds, "with more demand than the ready pods can serve")
+                .lasting_like(SLOWEST_START),
             "had no request",
         ),
         of_capacity(
@@ -38,12 +41,14 @@ pub fn measures(has_limit: bool) -> Vec<Measure> {
             "served no request",
         ),
         Measure::new("dropped", Unit::Fraction, "the share of requests that timed out or found no pod")
+            .lasting_like(SLOWEST_START)
             .headline()
             .absent_when("had no request"),
         Measure::new("adjust_time", Unit::Seconds, "from first needing more replicas until enough are ready"),
         Measure::new("steady_time", Unit::Seconds, "from then until the load on a pod stays within 5% of its last"),
         Measure::new("scalings", Unit::Amount, "changes of the number of replicas"),
         Measure::new("pods_lost", Unit::Amount, "pods that a failure ended"),
+        Measure::new(SLOWEST_START, Unit::Seconds, "the longest that a new pod took to be ready"),
     ]
 }
 
@@ -63,6 +68,7 @@ impl Trial for AutoscalerTrial {
             ("steady_time", measures.response.steady_time),
             ("scalings", measures.scalings as f64),
             ("pods_lost", measures.pods_lost as f64),
+            (SLOWEST_START, measures.slowest_start),
         ]);
         Ok(Outcome { timeline: run.record.then(|| self.timeline(&measures)), ..outcome })
     }

@@ -22,7 +22,7 @@ impl Services {
         }
         let measure = |name| {
             let about = format!("the share of time in which {name} serves");
-            Measure::new(&format!("availability.{name}"), Unit::Fraction, &about)
+            Measure::new(&format!("availability.{name}"), Unit::Fraction, &about).lasting_like("recovery_time_p95")
         };
         Services { measured: components.into_iter().map(|(position, (name, _))| (position, measure(name))).collect() }
     }

@@ -203,7 +203,11 @@ impl Args {
             for text in &self.require {
                 Requirement::parse(text)?.checked_against(&results.manifest.measures)?;
             }
-            results.manifest.require.clone_from(&self.require);
+            let stated = std::mem::replace(&mut results.manifest.require, self.require.clone());
+            let dropped = stated.into_iter().filter(|text| !self.require.contains(text));
+            results.manifest.notes.extend(
+                dropped.map(|text| format!("--require replaces the study's own `{text}`, which is not judged.")),
+            );
         }
         results.manifest.confidence = self.confidence.unwrap_or(results.manifest.confidence);
         select(results, &self.only)

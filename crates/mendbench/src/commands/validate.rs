@@ -77,7 +77,7 @@ pub fn tell_readings(manifest: &Manifest) {
         let own = fitted.or_else(|| environment.has_own_data.then(|| environment.description.clone()));
         for line in own.into_iter().chain(environment.load.clone()) {
             if !told.contains(&line) {
-                terminal::tell(&format!("{} has {line}.", environment.name));
+                terminal::tell(&format!("{}: {line}.", environment.name));
                 told.push(line);
             }
         }

@@ -4,18 +4,16 @@ use mendbench_report::{Column, Section, Table};
 use mendbench_stats::quantity::{format_digits, format_percent};
 use mendbench_study::{
     Unit,
-    analysis::{Availability, Estimated, Summary},
+    analysis::{Availabilities, Availability, Estimated, Summary},
 };
 
 use super::{PLOTTED_ROWS, TERMINAL_ROWS, interval, interval_column};
 
 pub fn section(summary: &Summary) -> Option<Section> {
     let cells: Vec<_> = summary.best_first().filter_map(|cell| Some((cell, cell.availability.as_ref()?))).collect();
-    let shown = |worst: &Option<Availability>, average: &Availability| {
-        let worst = worst.as_ref().unwrap_or(average);
-        (worst.minutes_a_month.is_some(), worst.error_budget_used.is_some())
-    };
-    let (has_minutes, has_budget) = cells.first().map(|(_, it)| shown(&it.worst, &it.average))?;
+    let (_, first) = cells.first()?;
+    let has_minutes = first.average.minutes_a_month.is_some();
+    let has_budget = first.average.target.is_some() || !first.required.is_empty();
     let environments = summary.cells.len() / summary.ranking.len();
 
     let mut columns: Vec<_> = ["candidate", "environment", "service"].map(Column::text).into();
@@ -28,10 +26,10 @@ pub fn section(summary: &Summary) -> Option<Section> {
     if has_budget {
         caption += " The error budget is the downtime that the required availability allows.";
     }
-    let mut table = Table::new("availability", caption, columns).terminal_rows(TERMINAL_ROWS.min(2 * environments));
-    for (cell, both) in cells.into_iter().take(PLOTTED_ROWS.max(environments)) {
-        for availability in [Some(&both.average), both.worst.as_ref()].into_iter().flatten() {
-            let service = availability.name.map_or("average".into(), |name| format!("worst: {name}"));
+    let mut table = Table::new("availability", caption, columns)
+        .terminal_rows(TERMINAL_ROWS.min(rows_of(first).len() * environments));
+    for (cell, all) in cells.into_iter().take(PLOTTED_ROWS.max(environments)) {
+        for (service, availability) in rows_of(all) {
             let format = |share| Unit::Fraction.format(share);
             let Estimated { value, low, high } = availability.share;
             let mut row = vec![cell.candidate.label().to_owned(), cell.environment.into(), service];
@@ -44,6 +42,16 @@ pub fn section(summary: &Summary) -> Option<Section> {
         }
     }
     Some(Section::new("Availability").table(table))
+}
+
+/// The average, the worst service, and any other that has a target.
+fn rows_of<'a>(all: &'a Availabilities) -> Vec<(String, &'a Availability<'a>)> {
+    let name = |availability: &Availability| availability.name.unwrap_or_default().to_owned();
+    let mut rows = vec![("average".into(), &all.average)];
+    rows.extend(all.worst.iter().map(|worst| (format!("worst: {}", name(worst)), worst)));
+    let others = all.required.iter().filter(|it| all.worst.as_ref().is_none_or(|worst| worst.name != it.name));
+    rows.extend(others.map(|other| (name(other), other)));
+    rows
 }
 
 fn with_range(Estimated { value, low, high }: Estimated, format: impl Fn(f64) -> String) -> String {

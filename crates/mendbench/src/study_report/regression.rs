@@ -2,7 +2,7 @@
 
 use mendbench_report::{Column, Section, Table};
 use mendbench_stats::quantity::format_percent;
-use mendbench_study::analysis::{Summary, Verdict};
+use mendbench_study::analysis::{Allowance, Summary, Verdict};
 
 use super::{interval, interval_column, measure};
 
@@ -12,7 +12,7 @@ pub fn section(summary: &Summary) -> Option<Section> {
     let mut columns = vec![Column::text("environment")];
     columns.extend(["baseline", "now", "change", "share"].map(Column::number));
     columns.extend([interval_column(summary), Column::text("verdict")]);
-    let caption = format!("{} may be worse than in the baseline by {}.", measure(summary), regression.max_regression);
+    let caption = format!("The gate allows {} to be worse by {}.", measure(summary), regression.max_regression);
     let mut table = Table::new("regression", caption, columns);
     for change in &regression.environments {
         let difference = |amount: f64| if amount.is_nan() { "–".into() } else { unit.format_difference(amount) };
@@ -26,8 +26,11 @@ pub fn section(summary: &Summary) -> Option<Section> {
             unit.format(change.before),
             unit.format(change.now),
             difference(change.difference.value),
-            if change.relative.is_finite() { format_percent(change.relative) } else { "–".into() },
-            interval(change.difference.low, change.difference.high, difference),
+            if change.relative.value.is_finite() { format_percent(change.relative.value) } else { "–".into() },
+            match regression.max_regression {
+                Allowance::Share(_) => interval(change.relative.low, change.relative.high, format_percent),
+                Allowance::Seconds(_) => interval(change.difference.low, change.difference.high, difference),
+            },
             verdict.into(),
         ]);
     }

@@ -23,6 +23,17 @@ duration: 30d\nruns: 500\nrequire: ['mean(availability) >= 99.9%']",
 }
 
 #[test]
+fn a_replicated_service_that_never_went_down_passes_by_how_long_repairs_take() {
+    let sandbox = Sandbox::with_study(
+        "subject: { architecture: { components: { api: { count: 3 } }, failures: { crash: 1 }, repairs: { restart: { fixes: [crash], takes: 1m } } } }
+environments: { ours: { log: log.csv, names: none } }\nruns: 200\nrequire: ['mean(availability.api) >= 99.99%']",
+    );
+    let check =
+        &sandbox.write("log.csv", crate::log(30, 0.5, 1)).json(&["run", "study.yaml"])["cells"][0]["requirements"][0];
+    assert!(check["value"] == 1.0 && number(&check["low"]) < 1.0, "{check}");
+}
+
+#[test]
 fn a_service_is_available_while_it_has_its_quorum_and_what_it_requires() {
     let sandbox = Sandbox::with_study(
         "subject: { set: { workers: 4 }, architecture: { components: { db: {}, api: { count: 2, requires: [db] }, etcd: { count: 3, quorum: all } },

@@ -25,11 +25,15 @@ fn a_regression_fails_only_beyond_what_is_allowed() {
     for (db, allowed, code) in
         [("100", "0%", 0), ("50", "5%", 0), ("106", "5%", 0), ("110", "5%", 3), ("116", "5%", 1), ("116", "0.1", 0)]
     {
-        gate(&sandbox, &["--set", &format!("db={db}"), "--max-regression", allowed]).exits(code);
+        let flags = ["--set", &format!("db={db}"), "--max-regression", allowed, "--json"];
+        let regression = &gate(&sandbox, &flags).exits(code).json()["regression"];
+        let [low, high] = ["low", "high"].map(|end| number(&regression["environments"][0]["relative"][end]));
+        let limit = number(&regression["max_regression"]["share"]);
+        assert_eq!([high <= limit + 1e-5, low > limit], [code == 0, code == 1], "{regression}");
     }
     let change = &gate(&sandbox, &["--set", "db=140", "--json"]).exits(1).json()["regression"];
     assert!(
-        change["paired"] == true && (number(&change["environments"][0]["relative"]) - 0.2).abs() < 0.03,
+        change["paired"] == true && (number(&change["environments"][0]["relative"]["value"]) - 0.2).abs() < 0.03,
         "{change}"
     );
     gate(&sandbox, &["--set", "db=106", "--seed", "2"]).exits(3).says(&["The seeds differ", "more runs would decide"]);
@@ -46,6 +50,8 @@ fn report_gates_on_any_objective_in_either_direction_and_leaves_both_folders_alo
     report(&["--minimize", "median(lost_utility)"]).exits(1);
     report(&["--maximize", "reward", "--max-regression", "0.1%"]).exits(1);
     report(&["--maximize", "reward", "--max-regression", "1%"]).exits(0);
+    report(&["--maximize", "availability"]).exits(2).says(&["1 - availability"]);
+    report(&["--maximize", "availability", "--max-regression", "5%"]).exits(0).says(&["times as much"]);
     assert_eq!(sandbox.read("now/summary.json"), stored);
 
     report(&PIPELINE).exits(1);

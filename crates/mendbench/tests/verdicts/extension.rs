@@ -50,3 +50,27 @@ fn a_plan_of_many_candidates_stays_readable() {
         assert!(ran.stdout.lines().count() < 200);
     }
 }
+
+#[test]
+fn runs_that_all_agree_are_exact_only_where_nothing_is_left_to_chance() {
+    let architecture = |repair: &str, classes: &str| {
+        format!(
+            "subject: {{ architecture: {{ components: {{ api: {{}} }}, failures: {{ crash: 9999, {classes} }},
+  repairs: {{ restart: {{ fixes: [crash], takes: 5s, {repair} }}, rebuild: {{ fixes: [loss], takes: 12h }} }} }} }}
+environments: {{ daily: {{ model: {{ inter_arrival: 2d }} }} }}\nrequire: ['mean(availability) >= 99.99%']"
+        )
+    };
+    let program = |words: &str| {
+        format!("subject: {{ command: {{ run: 'sh model.sh {words}' }} }}\nrequire: ['mean(recovery) <= 10']")
+    };
+    for (study, code) in [
+        (architecture("", "loss: 0"), 0),
+        (architecture("fails: 0.0001, escalate: rebuild", "loss: 0"), 3),
+        (architecture("", "loss: 1"), 3),
+        (program(""), 0),
+        (program("${seed}"), 3),
+    ] {
+        let sandbox = Sandbox::with_study(&study);
+        sandbox.write("model.sh", "echo '{\"recovery\": 5}'").run(&["run", "study.yaml", "--runs", "30"]).exits(code);
+    }
+}

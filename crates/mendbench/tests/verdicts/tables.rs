@@ -26,13 +26,14 @@ fn runs_in_which_nothing_happened_bound_a_share_and_not_a_size() {
         (1.0, "mean(x) >= 0.999", 3),
         (100.0, "mean(x) >= 99.9", 3),
         (100.0, "mean(x) >= 80", 0),
-        (7.0, "mean(x) <= 8", 0),
+        (7.0, "mean(x) <= 8", 3),
+        (7.0, "median(x) <= 8", 0),
     ] {
         assert_eq!(report(&[vec![rest; 30]], &["--require", requirement]).code, Some(code), "{rest}: {requirement}");
     }
     let mut one_blip = vec![0.0; 30];
     one_blip[3] = 2.0;
-    report(&[one_blip], &["--require", "mean(x) <= 30"]).exits(3).says(&["all but 1 run gave 0", "mean(x > 0)"]);
+    report(&[one_blip], &["--require", "mean(x) <= 30"]).exits(3).says(&["all but 1 run gave 0", "mean(x > 30)"]);
 }
 
 #[test]
@@ -99,4 +100,16 @@ fn a_summary_grows_with_the_environments_and_not_with_their_pairs() {
     let errors = &sandbox.json(&["report", "t.csv", "--minimize", "x"])["analysis"]["prediction_error"];
     assert_eq!(errors.as_array().unwrap().len(), 24);
     assert_eq!((&errors[0]["actual"], number(&errors[0]["value"])), (&"e11".into(), 22.0 / 32.0));
+}
+
+#[test]
+fn a_pick_is_not_separated_while_a_better_candidate_may_yet_qualify() {
+    let candidates = [normal(100.0, 30, 1), normal(80.0, 30, 2)];
+    let pick = |limit| {
+        let flags = ["--maximize", "x", "--require", limit, "--json"];
+        report(&candidates, &flags).exits(0).json()["recommendation"].clone()
+    };
+    assert_eq!(pick("mean(x) <= 90")["separated"], true);
+    let open = pick("mean(x) <= 101");
+    assert!(open["separated"] == false && open["reason"].as_str().unwrap().contains("c0 looks better"), "{open}");
 }

@@ -84,11 +84,16 @@ impl Leaning {
         } else {
             (kurtosis.max(0.0) / 1.5).sqrt().copysign(mean)
         };
+        let mut of_input = relative(variances.input);
+        if !is_bounded && !has_one_sign {
+            // A sample's error scales a difference too, but one whose sign is in doubt has no far side.
+            of_input *= (-of_input.powi(2) / 2.0).exp();
+        }
         let sides = [Side::Below, Side::Above];
         Leaning {
             variances,
             noise_skew: sides.map(|side| (side.sign() * seen).max(side.sign() * expected).clamp(0.0, 1.0)),
-            input_skew: sides.map(|side| (side.sign() * relative(variances.input)).clamp(0.0, MOST_INPUT_SKEW)),
+            input_skew: sides.map(|side| (side.sign() * of_input).clamp(0.0, MOST_INPUT_SKEW)),
         }
     }
 

@@ -49,8 +49,17 @@ impl Quantile {
         let of_input = self.input_margin(side, tail, errors.of(self.variances).1);
         let Errors::With { runs, .. } = errors else { return of_input };
         let by_rank = (side.end_of(exact_quantile(&self.sorted, self.share, 2.0 * tail)) - self.value()).abs();
+        let by_rank = if by_rank.is_infinite() { self.when_bounded(side, tail, runs) } else { by_rank };
         let of_noise = if runs.is_finite() { by_rank / runs.sqrt() } else { 0.0 };
         of_noise.hypot(of_input)
+    }
+
+    /// The margin to expect of an open end, if `runs` times as many would close it.
+    fn when_bounded(&self, side: Side, tail: f64, runs: f64) -> f64 {
+        let inside = if side == Side::Above { self.share } else { 1.0 - self.share };
+        let is_enough = runs > 1.0 && inside.powf(runs * self.sorted.len() as f64) <= tail;
+        let spread = self.sorted.last().zip(self.sorted.first()).map_or(f64::NAN, |(last, first)| last - first);
+        if is_enough { spread / 2.0 } else { f64::INFINITY }
     }
 
     /// An end that needs no distances, for a quantile that is itself infinite.

@@ -3,7 +3,7 @@
 use mendbench_stats::inference::Side;
 use serde::Serialize;
 
-use super::{CellSummary, Estimated};
+use super::{CellSummary, Estimated, MeasureSummary};
 use crate::{Expression, Requirement, Results};
 
 const AVERAGE: &str = "availability";
@@ -14,6 +14,8 @@ pub struct Availabilities<'a> {
     pub average: Availability<'a>,
     /// Of the least available service. Its interval is for the lowest availability, whichever service has it.
     pub worst: Option<Availability<'a>>,
+    /// Of each service that a requirement sets a target for.
+    pub required: Vec<Availability<'a>>,
 }
 
 #[derive(Serialize)]
@@ -24,7 +26,7 @@ pub struct Availability<'a> {
     pub share: Estimated,
     /// Of downtime in 30 days. A live run is a stress test, and gives none.
     pub minutes_a_month: Option<Estimated>,
-    /// The availability that a requirement asks of this service, or else of the average or of any service.
+    /// The availability that a requirement asks of this service, or else of the average.
     pub target: Option<f64>,
     /// The downtime as a share of what that target allows.
     pub error_budget_used: Option<Estimated>,
@@ -39,7 +41,7 @@ impl<'a> Availabilities<'a> {
     ) -> Option<Self> {
         let average = cell.measures.get(AVERAGE).filter(|it| (0.0..=1.0).contains(&it.mean))?;
         let describe = |measure: &'a str, share: Estimated| {
-            let target = [Some(measure), Some(AVERAGE), None].into_iter().find_map(|of| target(requirements, of));
+            let target = target(requirements, measure).or_else(|| target(requirements, AVERAGE));
             Availability {
                 name: service(measure),
                 share,
@@ -59,8 +61,11 @@ impl<'a> Availabilities<'a> {
             let low = services().map(|(_, it)| it.low).fold(summary.low, f64::min);
             describe(name, Estimated { value: summary.mean, low, high: observed.infer().end(Side::Above, tail) })
         });
-        let share = Estimated { value: average.mean, low: average.low, high: average.high };
-        Some(Availabilities { average: describe(AVERAGE, share), worst })
+        let plainly =
+            |name, it: &MeasureSummary| describe(name, Estimated { value: it.mean, low: it.low, high: it.high });
+        let required = services().filter(|(name, _)| target(requirements, name).is_some());
+        let required = required.map(|(&name, summary)| plainly(name, summary)).collect();
+        Some(Availabilities { average: plainly(AVERAGE, average), worst, required })
     }
 }
 
@@ -72,12 +77,9 @@ fn downtime(share: Estimated, scale: f64) -> Estimated {
     Estimated { value: scale * (1.0 - share.value), low: scale * (1.0 - share.high), high: scale * (1.0 - share.low) }
 }
 
-/// The strictest lower limit on the mean of this measure, or without one on that of any service.
-fn target(requirements: &[Requirement], measure: Option<&str>) -> Option<f64> {
-    let is_about = |it: &&Requirement| match &it.of {
-        Expression::Name(name) => measure.map_or(service(name).is_some(), |measure| name == measure),
-        _ => false,
-    };
+/// The strictest lower limit on the mean of this measure.
+fn target(requirements: &[Requirement], measure: &str) -> Option<f64> {
+    let is_about = |it: &&Requirement| matches!(&it.of, Expression::Name(name) if name == measure);
     let limits =
         requirements.iter().filter(is_about).filter(|it| it.quantile.is_none() && it.breaking_side() == Side::Below);
     limits.map(|it| it.limit).filter(|limit| (0.0..1.0).contains(limit)).reduce(f64::max)

@@ -13,7 +13,7 @@ const LIVE_FAULTS_FOR: [usize; 2] = [10, 3];
 
 const TESTED_ONLY: &str = "the input that was tried";
 const RANKING: &str = "which candidate does better over many possible futures";
-const FIGURES: &str = "performance in production, as far as the subject and the data are true to it";
+const FIGURES: &str = "performance in production, if the model is true to the system";
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Evidence {
@@ -88,13 +88,12 @@ impl Evidence {
         if let Some(bursts) = bursts {
             let grade = if bursts < MIN_BURSTS { 'D' } else { best_grade(bursts, BURSTS_FOR) };
             let cause = format!(", which has only {} of failures", counted(bursts, "burst"));
-            limit(grade, cause, "Use a longer log: grade B needs 30 bursts of failures, and A needs 100.");
+            limit(grade, cause, "Use a longer log. Grade A needs 100 bursts of failures.");
         }
         if let Some(calibration) = manifest.calibration {
             let cause =
                 format!(", on a model that rests on about {} of each kind", counted(calibration.typical, "live fault"));
-            let next_step =
-                "Calibrate from more live runs: grade B needs 3 of each fault on each service, and A needs 10.";
+            let next_step = "Calibrate from more live runs. Grade A needs 10 of each fault on each service.";
             limit(best_grade(calibration.typical, LIVE_FAULTS_FOR), cause, next_step);
         }
         self
@@ -153,5 +152,6 @@ fn claims(grade: char, manifest: &Manifest) -> (Vec<&'static str>, Vec<&'static 
         'A' | 'B' | 'C' => 2,
         _ => 1,
     });
-    (supported.to_vec(), others.to_vec())
+    let plainly = |&claim| if claim == FIGURES { "performance in production" } else { claim };
+    (supported.to_vec(), others.iter().map(plainly).collect())
 }

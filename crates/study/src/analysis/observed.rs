@@ -2,14 +2,16 @@
 
 use mendbench_failures::InputClass;
 use mendbench_stats::{
-    inference::{Inference, Scale},
+    inference::{FEW, Inference, Scale},
     versions::Sampling,
 };
 
 use crate::{Expression, Results, Unit};
 
-/// With fewer runs, that all were alike does not show that nothing is random.
+/// With fewer runs that met failures, that all were alike does not show that no repair ever fails.
 const LEAST_REPEATS: usize = 10;
+/// An outage that no run had is taken to last at most this many times the longest delay that could cause it.
+const UNSEEN_DELAYS: f64 = 2.0;
 
 pub(crate) struct Observed {
     /// By run. NaN where the run does not count, and infinite where it is beyond any limit.
@@ -45,8 +47,50 @@ impl Results {
         if scale.rest.is_some() && self.has_no_randomness(environment, candidate) {
             scale.rest = None;
         }
+        if let Some((rest, reach)) =
+            scale.rest.and_then(|rest| Some((rest, self.reach_of_unseen(expression, environment, candidate)?)))
+        {
+            let (least, most) = extremes(&values);
+            scale.range.low = scale.range.low.max(least.min(rest - reach));
+            scale.range.high = scale.range.high.min(most.max(rest + reach));
+        }
+        if let Some(usual) = usual.filter(|_| scale.rest.is_none() && !scale.is_flag)
+            && self.may_hide_rare_runs(expression, environment, candidate)
+        {
+            let longest = self.manifest.duration.filter(|_| unit == Unit::Seconds);
+            scale.range.high = longest.map_or(scale.range.high, |longest| extremes(&values).1 + longest);
+            scale.rest = Some(usual);
+        }
         let sampling = self.manifest.sampling(environment);
         Observed { values, quantile: None, sampling, scale }
+    }
+
+    /// Whether runs that agree on a value may do so only because what would change it is rare.
+    fn may_hide_rare_runs(&self, expression: &Expression, environment: usize, candidate: usize) -> bool {
+        let manifest = &self.manifest;
+        let mut read =
+            expression.names().into_iter().filter_map(|name| self.measure(name)).map(|it| &manifest.measures[it]);
+        let Some(measure) = read.find(|measure| !measure.counts_events) else { return false };
+        if measure.unit != Unit::Unknown {
+            return manifest.takes_chances;
+        }
+        // A program's constant beside measures that vary is a setting or a price.
+        let is_nearly_constant = |measure: usize| {
+            let column = self.cell(environment, candidate).column(measure);
+            majority(&column)
+                .is_some_and(|usual| column.iter().filter(|it| !it.is_nan() && **it != usual).count() < FEW)
+        };
+        let is_random = manifest.takes_chances || !manifest.has_seeds() || manifest.environments[environment].varies;
+        is_random && (0..manifest.measures.len()).all(is_nearly_constant)
+    }
+
+    /// How far from rest a run could be, where the subject says what such a run would last like.
+    fn reach_of_unseen(&self, expression: &Expression, environment: usize, candidate: usize) -> Option<f64> {
+        let Expression::Name(name) = expression else { return None };
+        let measure = &self.manifest.measures[self.measure(name)?];
+        let delays = self.cell(environment, candidate).column(self.measure(measure.lasts_like.as_ref()?)?);
+        let seconds = UNSEEN_DELAYS * delays.into_iter().reduce(f64::max).filter(|longest| *longest > 0.0)?;
+        Some(if measure.unit == Unit::Fraction { seconds / self.manifest.duration? } else { seconds })
     }
 
     /// Whether a simulator met one fixed input, and gave the same in every measure of every run.
@@ -54,15 +98,16 @@ impl Results {
         let manifest = &self.manifest;
         let record = &manifest.environments[environment];
         let is_fixed = matches!(record.input, Some(InputClass::Deterministic | InputClass::Recorded));
-        let has_fixed_input = !record.varies && (is_fixed || record.load.is_some());
+        let has_fixed_input = !record.varies && !manifest.takes_chances && (is_fixed || record.load.is_some());
         let cell = self.cell(environment, candidate);
         let is_constant = |measure: usize| {
             let column = cell.column(measure);
             manifest.measures[measure].unit != Unit::Unknown && column.iter().all(|it| it.total_cmp(&column[0]).is_eq())
         };
+        let least_repeats = if record.input.is_some() { LEAST_REPEATS } else { 2 };
         has_fixed_input
             && !manifest.live
-            && cell.len() >= LEAST_REPEATS
+            && cell.len() >= least_repeats
             && (0..manifest.measures.len()).all(is_constant)
     }
 }

@@ -238,7 +238,7 @@ fn sole_choice(results: &Results, cells: &[CellSummary], leader: Named, costs: O
     let mut sentence = match (manifest.candidates.len(), manifest.require.is_empty()) {
         (1, true) => "There is one candidate, so nothing to rank.".into(),
         (1, false) => "The one candidate meets every requirement.".into(),
-        _ => format!("Pick {}, the only candidate that qualifies.", leader.label()),
+        _ => format!("Pick {}, the only candidate that is shown to qualify.", leader.label()),
     };
     if let (Some(costs), Some(value), 1) = (costs, cells[leader.index].objective, manifest.environments.len()) {
         let (measure, format) = (&costs.objective.expression, |value| costs.unit.format(value));

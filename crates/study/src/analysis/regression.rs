@@ -4,21 +4,23 @@ use std::{fmt, path::PathBuf, str::FromStr};
 
 use mendbench_files::{Amount, InputError, listed};
 use mendbench_stats::{
+    Interval,
     inference::{Inference, Side},
-    interval::sign_test,
-    quantity::{counted, format_percent, format_seconds, number_length, unit_seconds},
+    interval::{bisect_to, sign_test},
+    quantity::{counted, format_digits, format_percent, format_seconds, number_length, unit_seconds},
     versions::Sampling,
 };
 use serde::Serialize;
 
 use super::{Costs, ErrorBudget, Estimated, Named, Needs, Summary, Verdict, comparison::are_identical};
-use crate::{Direction, Origin, Results};
+use crate::{Direction, Origin, Results, Unit};
 
 /// Earlier results, and by how much the objective may be worse than theirs.
 pub struct Baseline {
     pub path: PathBuf,
     pub results: Results,
-    pub allowance: Allowance,
+    /// `None` for the usual 5%.
+    pub allowance: Option<Allowance>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -50,10 +52,10 @@ pub struct Change<'a> {
     pub verdict: Verdict,
     pub before: f64,
     pub now: f64,
-    /// Now less before.
+    /// Now less before. Both intervals are at the level that the verdict used.
     pub difference: Estimated,
     /// That as a share of the earlier value.
-    pub relative: f64,
+    pub relative: Estimated,
     #[serde(flatten)]
     pub needs: Needs,
     pub reason: String,
@@ -72,13 +74,11 @@ impl<'a> Summary<'a> {
                 format!(" That is so in {} of {count} environments.", alike.count())
             }
         };
-        self.recommendation.reason.insert_str(0, &format!("{lead}{others} "));
         let is_new = |name: &&String| regression.environments.iter().all(|change| change.environment != *name);
         let new: Vec<_> = results.manifest.environments.iter().map(|it| &it.name).filter(is_new).collect();
-        if !new.is_empty() {
-            self.notes
-                .insert(0, format!("The baseline has no {}, so nothing there was compared with it.", listed(new, 6)));
-        }
+        let lacking =
+            (!new.is_empty()).then(|| format!(" The baseline has no {}, which is not compared.", listed(new, 6)));
+        self.recommendation.reason.insert_str(0, &format!("{lead}{others}{} ", lacking.unwrap_or_default()));
         let is_whole = !results.is_unfinished() && self.cells.iter().all(|cell| cell.failed == 0);
         self.verdict = if is_whole { worst([self.verdict, regression.verdict]) } else { Verdict::Undecided };
         self.regression = Some(regression);
@@ -114,7 +114,13 @@ impl Baseline {
             let message = format!("this baseline's runs last {}, not {}", format_seconds(before), format_seconds(now));
             return refuse(message, "state the same `duration` in both studies");
         }
-        Costs::of(&self.results, objective).map(drop).map_err(|error| error.in_file(&self.path))
+        let costs = Costs::of(&self.results, objective).map_err(|error| error.in_file(&self.path))?;
+        if self.allowance.is_none() && is_availability(&costs) {
+            let name = &objective.expression;
+            let cure = format!("state --max-regression, or gate on what is lost with `minimize: 1 - {name}`");
+            return Err(InputError::new(format!("the usual 5% would let `{name}` fall by five points")).cure(cure));
+        }
+        Ok(())
     }
 
     fn judge<'a>(&'a self, results: &'a Results, leader: Named<'a>) -> Result<Regression<'a>, InputError> {
@@ -127,7 +133,7 @@ impl Baseline {
             before: Costs::of(&self.results, objective)?,
             leader: leader.index,
             earlier_leader: super::leader(&self.results, objective)?,
-            allowance: self.allowance,
+            allowance: self.allowance.unwrap_or(Allowance::Share(0.05)),
             is_paired: manifest.paired
                 && stored.paired
                 && (manifest.runs == stored.runs || has_same_seeds(results, &self.results)),
@@ -140,7 +146,7 @@ impl Baseline {
         Ok(Regression {
             baseline: self.path.display().to_string(),
             origin: &stored.origin,
-            max_regression: self.allowance,
+            max_regression: contest.allowance,
             verdict: worst(environments.iter().map(|change| change.verdict)),
             candidate: leader,
             against: Named::of(&self.results, contest.earlier_leader),
@@ -148,6 +154,11 @@ impl Baseline {
             environments,
         })
     }
+}
+
+/// A share of which more is better. It is mostly near one, so a few percent of it are a great deal.
+fn is_availability(costs: &Costs) -> bool {
+    costs.unit == Unit::Fraction && costs.objective.direction == Direction::Maximize
 }
 
 fn has_same_seeds(one: &Results, other: &Results) -> bool {
@@ -167,8 +178,13 @@ struct Contest<'a> {
 impl<'a> Contest<'a> {
     fn change(&self, environment: usize, earlier: usize) -> Change<'a> {
         let manifest = &self.now.results.manifest;
-        let now = self.now.observed(environment, self.leader);
-        let before = self.before.observed(earlier, self.earlier_leader);
+        let mut now = self.now.observed(environment, self.leader);
+        let mut before = self.before.observed(earlier, self.earlier_leader);
+        if self.is_paired {
+            let common = now.values.len().min(before.values.len());
+            now.values.truncate(common);
+            before.values.truncate(common);
+        }
         let sampling = Sampling::joined(now.sampling, before.sampling);
         let sign = self.now.objective.direction.sign();
         let value_now = now.infer().value;
@@ -206,14 +222,15 @@ impl<'a> Contest<'a> {
             let shortfall = excess.shortfall(limit, budget.next().regression_tail(self.before.candidates()));
             needs = Needs::of(shortfall, now.values.len().min(before.values.len()), manifest, &[environment]);
         }
-        let difference = Estimated::of(&now.minus(&before, self.is_paired, sampling), budget.alpha);
+        let difference = Estimated::of(&now.minus(&before, self.is_paired, sampling), 2.0 * tail);
+        let beyond_multiple = |factor| now.minus(&before.times(factor), self.is_paired, sampling).interval(2.0 * tail);
         let mut change = Change {
             environment: self.now.environment_name(environment),
             verdict,
             before: value_before,
             now: value_now,
             difference,
-            relative: if value_before == 0.0 { f64::NAN } else { difference.value / value_before.abs() },
+            relative: relative_change(value_now, value_before, &beyond_multiple),
             needs,
             reason: String::new(),
         };
@@ -231,12 +248,17 @@ impl<'a> Contest<'a> {
             Verdict::Undecided => format!("A regression beyond {allowance} is neither shown nor ruled out"),
         };
         let place = if self.now.environments() > 1 { format!(" in {}", change.environment) } else { String::new() };
-        let Estimated { value, low, high } = change.difference;
-        let interval = manifest.confidence.describe(low, high, |end| unit.format_difference(end));
-        let share = change.relative.is_finite().then(|| format!(" or {}", format_percent(change.relative)));
-        let by = interval.filter(|_| value.is_finite()).map(|interval| {
-            format!(", a change of {}{} ({interval})", unit.format_difference(value), share.unwrap_or_default())
-        });
+        let (shown, format): (_, &dyn Fn(f64) -> String) = match allowance {
+            Allowance::Share(_) if change.relative.value.is_finite() => (change.relative, &format_percent),
+            _ => (change.difference, &|amount| unit.format_difference(amount)),
+        };
+        let interval = manifest.confidence.describe(shown.low, shown.high, format);
+        let interval = interval.map(|interval| format!(" ({interval})")).unwrap_or_default();
+        let mut by = shown.value.is_finite().then(|| format!(", a change of {}{interval}", format(shown.value)));
+        if is_availability(&self.now) && change.now < change.before && change.before < 1.0 {
+            let growth = format_digits((1.0 - change.now) / (1.0 - change.before), 3);
+            by = by.map(|by| format!("{by}. What it lacks of 100% is {growth} times as much"));
+        }
         let advice = if !is_whole {
             let results = self.before.results;
             format!(" The baseline has runs that failed or are missing, among {}.", counted(results.planned(), "run"))
@@ -254,6 +276,23 @@ impl<'a> Contest<'a> {
             by.unwrap_or_default(),
         )
     }
+}
+
+/// Fieller's interval: the multiples of the earlier value that the runs do not rule out.
+fn relative_change(now: f64, before: f64, beyond_multiple: &dyn Fn(f64) -> Interval) -> Estimated {
+    let ratio = now / before;
+    let value = if before == 0.0 { f64::NAN } else { (now - before) / before.abs() };
+    if !(ratio > 0.0 && ratio.is_finite()) || beyond_multiple(ratio).low.is_nan() {
+        return Estimated { value, low: f64::NAN, high: f64::NAN };
+    }
+    let end = |reach: f64| {
+        let factor_at = |point: f64| ratio * reach.powf(point);
+        let is_ruled_out = |point: f64| !beyond_multiple(factor_at(point)).contains(0.0);
+        let factor = if is_ruled_out(1.0) { factor_at(bisect_to(24, is_ruled_out)) } else { reach.powi(1000) };
+        (factor - 1.0) * before.signum()
+    };
+    let [one_end, other_end] = [1e-3, 1e3].map(end);
+    Estimated { value, low: one_end.min(other_end), high: one_end.max(other_end) }
 }
 
 fn against_limit(excess: &Inference, limit: f64, direction: Direction, tail: f64) -> Verdict {

@@ -130,8 +130,10 @@ fn explain(requirement: &Requirement, observed: &Observed, inference: &Inference
         others => format!("all but {} gave {rest}", counted(others, "run")),
     };
     let name = if let Expression::Name(name) = &requirement.of { name } else { "x" };
+    let beyond = if requirement.breaking_side() == Side::Above { '>' } else { '<' };
+    let limit = requirement.limit;
     format!(
-        "{seen}, which says how rare another value is but not how large. \
-         Do more runs, or limit the share of runs, as in `mean({name} > {rest}) <= 1%`"
+        "{seen}, which says how rare another value is but not how large. More runs help only if they meet \
+         such values. Otherwise limit the share of runs, as in `mean({name} {beyond} {limit}) <= 1%`"
     )
 }

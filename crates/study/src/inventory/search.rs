@@ -63,7 +63,7 @@ pub fn is_installed(folder: &Path) -> bool {
     folder.ends_with(".git/objects") || ["pyvenv.cfg", "conda-meta"].iter().any(|mark| folder.join(mark).exists())
 }
 
-/// What counts of a folder. All of it does only if the study itself names the folder.
+/// What counts of a folder. All of it does only if the study itself names the folder, or it is one of the study's.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Contents {
     Sources,
@@ -91,10 +91,12 @@ struct Search {
 impl Search {
     /// Takes in whatever the words of a file in `folder` name.
     fn take_words(&mut self, words: &BTreeSet<&str>, folder: &Path, origin: Origin) {
-        let contents = if origin == Origin::Study { Contents::Everything } else { Contents::Sources };
+        // A script may read a folder of the study through a pattern, which names none of its files.
+        let is_read_whole = |named: &Path| origin == Origin::Study || named.starts_with(&self.home);
+        let contents = |named: &Path| if is_read_whole(named) { Contents::Everything } else { Contents::Sources };
         let mut bases = BTreeSet::from([self.home.clone(), folder.to_owned()]);
         let named_folders = self.named_folders(words, &bases);
-        self.to_list.extend(named_folders.iter().map(|named| (named.clone(), contents)));
+        self.to_list.extend(named_folders.iter().map(|named| (named.clone(), contents(named))));
         bases.extend(named_folders.into_iter().take(MAX_BASES));
         for word in words {
             if let Some(program) = self.on_path.get(*word).cloned() {
@@ -315,6 +317,12 @@ mod tests {
             "start.sh",
         ];
         assert_eq!(found("sh -c 'sh start.sh'", &tree), expected);
+    }
+
+    #[test]
+    fn a_folder_that_a_script_reads_through_a_pattern_counts_whole() {
+        let tree = [("study/model.sh", "cat conf/*.dat"), ("study/conf/tail.dat", "")];
+        assert_eq!(found("sh model.sh", &tree), ["conf/tail.dat", "model.sh"]);
     }
 
     #[test]

@@ -44,16 +44,19 @@ pub fn check_resumable(folder: &Path, manifest: &Manifest) -> Result<(), InputEr
 /// Why the runs of two shards, which other machines may have done, do not belong together.
 pub fn mismatch(one: &Manifest, other: &Manifest) -> Option<String> {
     if one.fingerprint != other.fingerprint {
-        return Some(difference(one, other).into());
+        return Some(difference(one, other));
     }
     one.inventory.changed_file_elsewhere(&other.inventory).map(|file| format!("its `{file}` differs"))
 }
 
-fn difference(stored: &Manifest, wanted: &Manifest) -> &'static str {
+fn difference(stored: &Manifest, wanted: &Manifest) -> String {
     let differs = |key| stored.study.get(key) != wanted.study.get(key);
     fn names(manifest: &Manifest) -> impl Iterator<Item = &String> {
         manifest.environments.iter().map(|environment| &environment.name)
     }
+    let changed = wanted.inputs.iter().find(|(_, hash)| !stored.inputs.values().any(|other| other == *hash));
+    let file = changed.and_then(|(path, _)| Path::new(path).file_name()).map(|name| format!(" ({})", name.display()));
+    let of_input = format!("a file that it reads has changed{}", file.unwrap_or_default());
     let causes = [
         (stored.version != wanted.version, "another version of mendbench ran it"),
         (stored.seed != wanted.seed, "its seed differs"),
@@ -62,8 +65,12 @@ fn difference(stored: &Manifest, wanted: &Manifest) -> &'static str {
         (stored.parameters != wanted.parameters, "its parameters differ"),
         (differs("subject"), "its subject differs"),
         (differs("environments") || !names(stored).eq(names(wanted)), "its environments differ"),
-        (!stored.inputs.values().eq(wanted.inputs.values()), "a file that it reads has changed"),
+        (!stored.inputs.values().eq(wanted.inputs.values()), of_input.as_str()),
         (stored.duration != wanted.duration, "its duration differs"),
     ];
-    causes.iter().find(|(applies, _)| *applies).map_or("something that it rests on has changed", |(_, cause)| cause)
+    causes
+        .iter()
+        .find(|(applies, _)| *applies)
+        .map_or("something that it rests on has changed", |(_, cause)| cause)
+        .into()
 }
