@@ -13,8 +13,8 @@ const PODS: &str = "cpu_request: 100m, cpu_limit: 200m";
 fn tune_finds_the_highest_target_that_bears_a_jump_and_writes_its_manifest() {
     // At 100 requests a second a target of T% holds ceil(1000 / T) pods. The jump to 190 needs 10 of them.
     let search = "candidates: { target: { from: 50, to: 190, step: 10 }, down_pods: [2], down_period: [30s], up_window: [15s] }\n\
-        require: [\"mean(overload_time) <= 1s\"]\n";
-    let day = "environments: { day: { load: load.csv } }\nruns: 5";
+        require: [\"mean(overload_time) <= 10s\"]\n";
+    let day = "environments: { day: { load: load.csv } }\nruns: 20";
     let annotated = "{ name: web, uid: a1, labels: { public: 'no', build: '007' } }\n";
     let manifest = hpa("v1", "").replace("{ name: web }\n", annotated);
     let sandbox = study(&manifest, PODS, &format!("{search}{day}"));

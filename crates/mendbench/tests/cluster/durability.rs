@@ -14,8 +14,9 @@ const MENDBENCH: &str = env!("CARGO_BIN_EXE_mendbench");
 /// A program with long lines of results, which notes each run that it finishes.
 fn witnessed() -> Sandbox {
     let sandbox = Sandbox::new();
-    let ended = sandbox.path("ended");
-    let model = format!("echo $1 >> '{}'; echo \"{{\\\"cost\\\": $1, \\\"wide\\\": 1e300}}\"", ended.display());
+    // In two parts, or mendbench would see a file change and do some runs again to check that it does not matter.
+    let folder = sandbox.path("");
+    let model = format!("echo $1 >> '{}'ended; echo \"{{\\\"cost\\\": $1, \\\"wide\\\": 1e300}}\"", folder.display());
     sandbox
         .write("study/study.yaml", "subject: { command: { run: 'sh model.sh ${seed}' } }\nruns: 100\nminimize: cost");
     sandbox.write("study/model.sh", model).run(&["run", "study", "--out", "whole"]).exits(0);

@@ -34,12 +34,12 @@ fn recover(sandbox: &Sandbox, flags: &[&str]) -> Ran {
     Ran::of(sandbox.command(&["recover"]).args(flags).env("XDG_STATE_HOME", sandbox.path("state")))
 }
 
-/// Later releases may say more, and may word it differently.
+/// Later releases may say more, word it differently, and draw other intervals and conclusions from the same runs.
 #[track_caller]
 fn assert_has_all_of(found: &Value, old: &Value, path: &str) {
     match old {
         Value::Object(entries) => {
-            let figures = entries.iter().filter(|(key, _)| !["reason", "notes", "next_step"].contains(&key.as_str()));
+            let figures = entries.iter().filter(|(key, _)| !is_concluded(key));
             figures.for_each(|(key, value)| assert_has_all_of(&found[key], value, &format!("{path}.{key}")));
         }
         Value::Array(items) => {
@@ -50,23 +50,27 @@ fn assert_has_all_of(found: &Value, old: &Value, path: &str) {
     }
 }
 
+fn is_concluded(key: &str) -> bool {
+    ["reason", "notes", "evidence", "low", "high", "p_adjusted", "separated", "more_runs"].contains(&key)
+}
+
 #[test]
 fn a_results_folder_opens_whole() {
     let sandbox = fixtures();
     let old: Value = serde_json::from_str(&sandbox.read("stored/summary.json")).unwrap();
-    assert_has_all_of(&sandbox.json(&["report", "stored"]), &old, "summary");
+    let new = sandbox.json(&["report", "stored"]);
+    assert_has_all_of(&new, &old, "summary");
+    let fitted = new["cells"].as_array().unwrap().iter().find(|cell| cell["environment"] == "fitted").unwrap();
+    assert!(fitted["objective"]["input_share"].as_f64().unwrap() > 0.3, "its log's error is added: {fitted}");
     assert!(sandbox.read("stored/report.html").contains("One run over time"));
 }
 
 #[test]
-fn a_results_folder_resumes_and_is_extended() {
+fn runs_of_two_versions_are_never_mixed() {
     let sandbox = fixtures();
     let runs = sandbox.read("stored/runs.csv");
-    sandbox.write("stored/runs.csv", &runs[..runs.len() / 2]);
-    sandbox.run(&["run", "study.yaml", "--out", "stored"]).exits(0).says(&["Resuming stored, which has 11 runs"]);
+    sandbox.run(&["run", "study.yaml", "--out", "stored", "--runs", "15"]).exits(2).says(&["another version"]);
     assert_eq!(sandbox.read("stored/runs.csv"), runs);
-    let extended = sandbox.json(&["run", "study.yaml", "--out", "stored", "--runs", "15"]);
-    assert_eq!(extended, sandbox.json(&["run", "study.yaml", "--runs", "15"]));
 }
 
 #[test]

@@ -132,7 +132,7 @@ fn the_files_may_lie_in_the_results_folder() {
 #[test]
 fn an_undecided_requirement_says_why() {
     for (requirement, reason) in [
-        ("p99(noise) <= 2", "over 8 runs: more runs may decide it"),
+        ("p99(noise) <= 2", "more runs would decide it"),
         ("mean(cost / 0) >= 1", "one infinite run makes the mean infinite"),
         ("mean(cost / (noise + 1)) >= 1", "one infinite run makes the mean infinite"),
         ("mean((noise + 1) / (noise + 1)) <= 2", "it has no value in"),

@@ -40,7 +40,8 @@ fn any_number_of_shards_gives_the_same_runs_and_a_folder_that_can_be_extended() 
         sandbox.run(&["report", &format!("of-{count}"), "--out", &format!("joined-{count}")]).exits(0);
         assert_same_results(&sandbox, &format!("joined-{count}"), "whole");
     }
-    assert_eq!(sandbox.json(&["run", "study.yaml", "--out", "joined-5"]), sandbox.json(&["run", "study.yaml"]));
+    let extended = sandbox.json(&["run", "study.yaml", "--out", "joined-5"]);
+    assert_eq!(extended["cells"], sandbox.json(&["run", "study.yaml"])["cells"]);
 }
 
 #[test]

@@ -8,8 +8,10 @@ use mendbench_stats::{
 
 use crate::{Expression, Results, Unit};
 
-/// With fewer runs that met failures, that all were alike does not show that no repair ever fails.
-const LEAST_REPEATS: usize = 10;
+/// With fewer runs, that all were alike does not show that nothing is random.
+const LEAST_REPEATS: usize = 3;
+/// Values that differ in a larger share of runs than this are a spread, and not exceptions.
+const MOST_EXCEPTIONS: f64 = 0.2;
 /// An outage that no run had is taken to last at most this many times the longest delay that could cause it.
 const UNSEEN_DELAYS: f64 = 2.0;
 
@@ -54,11 +56,13 @@ impl Results {
             scale.range.low = scale.range.low.max(least.min(rest - reach));
             scale.range.high = scale.range.high.min(most.max(rest + reach));
         }
-        if let Some(usual) = usual.filter(|_| scale.rest.is_none() && !scale.is_flag)
+        if let Some(usual) = usual.filter(|_| scale.rest.is_none() && !scale.is_flag && is_nearly_constant(&values))
             && self.may_hide_rare_runs(expression, environment, candidate)
         {
             let longest = self.manifest.duration.filter(|_| unit == Unit::Seconds);
-            scale.range.high = longest.map_or(scale.range.high, |longest| extremes(&values).1 + longest);
+            let (least, most) = extremes(&values);
+            scale.range.high = longest.map_or(scale.range.high, |longest| most + longest);
+            scale.range.low = if least >= 0.0 { 0.0 } else { scale.range.low };
             scale.rest = Some(usual);
         }
         let sampling = self.manifest.sampling(environment);
@@ -75,13 +79,9 @@ impl Results {
             return manifest.takes_chances;
         }
         // A program's constant beside measures that vary is a setting or a price.
-        let is_nearly_constant = |measure: usize| {
-            let column = self.cell(environment, candidate).column(measure);
-            majority(&column)
-                .is_some_and(|usual| column.iter().filter(|it| !it.is_nan() && **it != usual).count() < FEW)
-        };
+        let cell = self.cell(environment, candidate);
         let is_random = manifest.takes_chances || !manifest.has_seeds() || manifest.environments[environment].varies;
-        is_random && (0..manifest.measures.len()).all(is_nearly_constant)
+        is_random && (0..manifest.measures.len()).all(|measure| is_nearly_constant(&cell.column(measure)))
     }
 
     /// How far from rest a run could be, where the subject says what such a run would last like.
@@ -104,10 +104,9 @@ impl Results {
             let column = cell.column(measure);
             manifest.measures[measure].unit != Unit::Unknown && column.iter().all(|it| it.total_cmp(&column[0]).is_eq())
         };
-        let least_repeats = if record.input.is_some() { LEAST_REPEATS } else { 2 };
         has_fixed_input
             && !manifest.live
-            && cell.len() >= least_repeats
+            && cell.len() >= LEAST_REPEATS
             && (0..manifest.measures.len()).all(is_constant)
     }
 }
@@ -133,6 +132,12 @@ fn scale_of(values: &[f64], unit: Unit, duration: Option<f64>) -> Scale {
         Unit::Unknown | Unit::Number => Scale::ANY,
     };
     if usual == Some(0.0) { scale.resting_at(0.0) } else { scale }
+}
+
+fn is_nearly_constant(values: &[f64]) -> bool {
+    let Some(usual) = majority(values) else { return false };
+    let exceptions = values.iter().filter(|value| !value.is_nan() && **value != usual).count();
+    exceptions < FEW && exceptions as f64 <= MOST_EXCEPTIONS * values.len() as f64
 }
 
 /// The least and the greatest finite value.
