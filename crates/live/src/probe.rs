@@ -49,7 +49,7 @@ pub struct Prober {
 }
 
 enum Source {
-    Http(Sender, Vec<u16>),
+    Http(Box<Sender>, Vec<u16>),
     Tcp(String, u16),
     Command(Words, Option<String>),
     Mqtt(Subscription, f64),
@@ -61,7 +61,7 @@ impl Prober {
     pub fn new(probe: &Probe, variables: &Variables, tag: Option<&str>) -> Result<Prober> {
         let sender = |url: &str, options| Prepared::new(url, options, Method::GET, variables).map(Prepared::sender);
         let source = match &probe.check {
-            Check::Http { http, options, status } => Source::Http(sender(http, options)?, status.clone()),
+            Check::Http { http, options, status } => Source::Http(sender(http, options)?.into(), status.clone()),
             Check::Tcp { tcp } => host_and_port(&variables.fill(tcp)).map(|(host, port)| Source::Tcp(host, port))?,
             Check::Command { command } => Source::Command(command.clone(), tag.map(Into::into)),
             Check::Mqtt { topic, fresh } => Source::Mqtt(Subscription::open(topic, variables)?, fresh.0),
@@ -77,7 +77,7 @@ impl Prober {
     pub(crate) fn diverted(&self, from: SocketAddr, port: u16) -> Option<Prober> {
         let (source, variables) = match &self.source {
             Source::Http(sender, status) => {
-                (Source::Http(sender.diverted(from, port)?, status.clone()), self.variables.clone())
+                (Source::Http(sender.diverted(from, port)?.into(), status.clone()), self.variables.clone())
             }
             Source::Command(words, tag) => {
                 let wanted = from.port().to_string();

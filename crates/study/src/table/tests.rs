@@ -54,7 +54,8 @@ fn refused(text: &str, cause: &str) {
 
 #[test]
 fn a_column_that_cannot_be_an_environment_changes_nothing() {
-    let columns: [(&str, fn(&str, u32) -> String); 7] = [
+    type Cell = fn(&str, u32) -> String;
+    let columns: [(&str, Cell); 7] = [
         ("commit", |_, _| "4be1a7c".into()),
         ("commit", |name, run| if run == 1 { "1234567".into() } else { format!("{}be{run}a", name.len()) }),
         ("finished", |name, run| format!("2026-03-02T10:{:02}:0{run}Z", name.len())),
