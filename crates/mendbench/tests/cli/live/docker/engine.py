@@ -43,7 +43,7 @@ class Engine(BaseHTTPRequestHandler):
 
 class OnStdio(Engine):
     def __init__(self) -> None:
-        self.rfile, self.wfile = open(0, "rb"), open(1, "wb")
+        self.rfile, self.wfile = sys.stdin.buffer, sys.stdout.buffer
         self.handle()
 
 
