@@ -5,7 +5,7 @@ use std::{fs, os::unix::fs::PermissionsExt, path::Path};
 
 use serde_json::Value;
 
-use crate::support::{Ran, Sandbox};
+use crate::support::{Ran, Sandbox, number};
 
 const UNDO: &str = "state/mendbench/undo/f5dbc1a60617";
 
@@ -45,6 +45,10 @@ fn assert_has_all_of(found: &Value, old: &Value, path: &str) {
         Value::Array(items) => {
             assert_eq!(found.as_array().map(Vec::len), Some(items.len()), "{path}");
             items.iter().enumerate().for_each(|(index, item)| assert_has_all_of(&found[index], item, path));
+        }
+        // A sum in another order may differ in its last digit.
+        Value::Number(_) if old.is_f64() => {
+            assert!((number(found) - number(old)).abs() <= 1e-12 * number(old).abs(), "{path}")
         }
         _ => assert_eq!(found, old, "{path}"),
     }

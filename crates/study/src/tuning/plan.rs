@@ -86,13 +86,15 @@ impl Plan {
         let environments = study.environments.len();
         let most_finalists = most_finalists(study)?;
         let fewest_finalists = most_finalists.min(FINALISTS);
-        let hardest = Hardest::of(&study.manifest)?;
+        // Stated runs that cannot bound a percentile may still show it broken. The verdict says how many it lacks.
+        let can_show = |it: &Hardest| may_add_runs || it.least_runs(fewest_finalists) <= study.manifest.runs;
+        let hardest = Hardest::of(&study.manifest)?.filter(can_show);
         let ample = hardest.as_ref().filter(|_| may_add_runs).map_or(0, |it| it.ample_runs(most_finalists));
         let budget = budget.unwrap_or_else(|| default_budget(study, most_finalists, ample));
         let affordable = budget / environments / BUDGET_PER_FINALIST;
         let full_runs = affordable.clamp(ample, ample.saturating_mul(UNSTATED_RUNS)).max(study.manifest.runs);
         if let Some(hardest) = &hardest {
-            check_can_show(study, hardest, fewest_finalists, full_runs, budget)?;
+            check_can_show(study, hardest, fewest_finalists, budget)?;
         }
         let least = environments * LEAST_RUNS.min(full_runs) * 2 * fewest_finalists;
         if budget < least || full_runs > MAX_RUNS {
@@ -231,21 +233,10 @@ fn most_finalists(study: &Study) -> Result<usize, InputError> {
     Ok(if study.space.is_continuous() { wanted } else { wanted.min(study.space.len()) })
 }
 
-/// Refuses a search whose confirmation could only leave a percentile undecided.
-fn check_can_show(
-    study: &Study,
-    hardest: &Hardest,
-    finalists: usize,
-    full_runs: usize,
-    budget: usize,
-) -> Result<(), InputError> {
+/// Refuses a budget with which the confirmation could only leave a percentile undecided.
+fn check_can_show(study: &Study, hardest: &Hardest, finalists: usize, budget: usize) -> Result<(), InputError> {
     let least = hardest.least_runs(finalists);
-    let ample = hardest.ample_runs(finalists);
     let need = format!("showing `{}` takes at least {least} runs of each finalist", hardest.text);
-    if full_runs < least {
-        let cure = format!("set `runs` to {least} or more; {ample} can confirm a candidate nearer to the limit");
-        return Err(study.root.at(&["runs"]).error(format!("{need}, and `runs` is {full_runs}")).cure(cure));
-    }
     // The search itself gets at least as much as one finalist.
     let least_budget = least.max(LEAST_RUNS).saturating_mul((finalists + 1) * study.environments.len());
     if budget < least_budget {

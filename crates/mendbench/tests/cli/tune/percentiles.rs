@@ -33,13 +33,13 @@ fn a_model_names_finalists_that_are_both_safe_and_cheap() {
 }
 
 #[test]
-fn a_confirmation_that_could_not_bound_the_percentile_is_refused_at_the_start() {
+fn too_few_runs_or_too_small_a_budget_for_a_percentile_say_what_is_needed() {
     // 0.95 to the power of 94 is the first below 2.5% / 3, and to that of 125 the first below 0.5% / 3.
     let sandbox = program(BODY, GRID);
     let run = |flags: &[&str]| sandbox.run(&[&["tune", "study.yaml"], flags].concat());
-    run(&["--runs", "93"]).exits(2).says(&["p95(load) <= 1", "at least 94 runs"]);
-    run(&["--runs", "94", "--confidence", "99%"]).exits(2).says(&["at least 125 runs"]);
-    run(&["--budget", "375"]).exits(2).says(&["allow at least 376"]);
+    run(&["--runs", "30"]).exits(3).says(&["p95(load) <= 1", "more runs"]);
+    run(&["--budget", "375"]).exits(2).says(&["at least 94 runs", "allow at least 376"]);
+    run(&["--budget", "375", "--confidence", "99%"]).exits(2).says(&["at least 125 runs"]);
 }
 
 #[test]
