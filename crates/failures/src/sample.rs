@@ -1,6 +1,6 @@
 //! How much recorded evidence stands behind a source.
 
-use mendbench_stats::versions::Sampling;
+use mendbench_stats::{quantity::unit_seconds, versions::Sampling};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -18,12 +18,20 @@ pub struct LogSample {
 }
 
 impl LogSample {
-    /// For stored runs that met no versions of the log, each as long as `duration` of the log's own time.
-    pub fn without_versions(fit: &Fit, duration: f64) -> LogSample {
+    /// For the runs of version 0.1.0, which met no versions of the log. Each was as long as `duration` of the log's own
+    /// time. Of a saved model it stored no `fit`, but only a `description` such as "fitted to a.csv (41 failures in 2.29 d, …".
+    pub fn without_versions(fit: Option<&Fit>, description: &str, duration: f64) -> Option<LogSample> {
+        let described = || {
+            let (before, after) = description.strip_prefix("fitted to ")?.rsplit_once(" failures in ")?;
+            let failures: usize = before.rsplit_once('(')?.1.replace(',', "").parse().ok()?;
+            let (length, unit) = after.split_once(", ")?.0.split_once(' ')?;
+            Some((failures, failures, length.replace(',', "").parse::<f64>().ok()? * unit_seconds(unit)?))
+        };
+        let (failures, bursts, span) = fit.map(|fit| (fit.failures, fit.bursts, fit.span)).or_else(described)?;
         // Long blocks of a short log vary about half as much as new failures would.
-        let draws = Some(2.0 * duration / fit.span);
-        let sampling = Sampling { degrees: fit.bursts as f64 - 1.0, draws, has_versions: false };
-        LogSample { failures: fit.failures, bursts: fit.bursts, sampling: Some(sampling) }
+        let sampling =
+            Sampling { degrees: bursts as f64 - 1.0, draws: Some(2.0 * duration / span), has_versions: false };
+        Some(LogSample { failures, bursts, sampling: Some(sampling) })
     }
 }
 

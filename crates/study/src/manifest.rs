@@ -117,19 +117,22 @@ impl Manifest {
         (0..self.environments.len()).any(|environment| self.sampling(environment).is_some())
     }
 
-    /// Runs that were stored without a record of their log met no versions of it. Its error is then bounded from its fit.
+    /// Version 0.1.0 kept no record of a log's size, so its error is bounded from what was stored.
     pub(crate) fn allow_for_unrecorded_logs(&mut self) {
+        if self.version.is_some() {
+            return;
+        }
         for index in 0..self.environments.len() {
             // A spectrum's variants are named after the environment that has the fit.
             let name = self.environments[index].name.as_str();
             let written = name.rsplit_once('/').map_or(name, |(parent, _)| parent);
-            let fitted =
-                self.environments.iter().find(|it| it.fit.is_some() && [name, written].contains(&it.name.as_str()));
             let factor = |key: &str| self.study["environments"][written][key].as_f64().unwrap_or(1.0);
             let duration = self.duration.unwrap_or(0.0) * factor("scale") * factor("speedup");
-            let bounded = fitted.and_then(|it| it.fit.as_ref()).map(|fit| LogSample::without_versions(fit, duration));
+            let mut related = self.environments.iter().filter(|it| [name, written].contains(&it.name.as_str()));
+            let bounded =
+                related.find_map(|it| LogSample::without_versions(it.fit.as_ref(), &it.description, duration));
             let environment = &mut self.environments[index];
-            environment.log = environment.log.or(bounded.filter(|_| environment.varies));
+            environment.log = bounded.filter(|_| environment.varies);
         }
     }
 

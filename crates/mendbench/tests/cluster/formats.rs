@@ -55,14 +55,16 @@ fn assert_has_all_of(found: &Value, old: &Value, path: &str) {
 }
 
 fn is_concluded(key: &str) -> bool {
-    ["reason", "notes", "evidence", "low", "high", "p_adjusted", "separated", "more_runs"].contains(&key)
+    let verdicts = ["verdict", "recommendation", "holds", "separated", "more_runs", "evidence", "notes"];
+    verdicts.contains(&key) || ["low", "high", "p_adjusted"].contains(&key)
 }
 
 #[test]
 fn a_results_folder_opens_whole() {
     let sandbox = fixtures();
     let old: Value = serde_json::from_str(&sandbox.read("stored/summary.json")).unwrap();
-    let new = sandbox.json(&["report", "stored"]);
+    // Its log of 41 failures cannot carry the pass that it had.
+    let new = sandbox.run(&["report", "stored", "--json"]).exits(3).says(&["more incidents in the log"]).json();
     assert_has_all_of(&new, &old, "summary");
     let fitted = new["cells"].as_array().unwrap().iter().find(|cell| cell["environment"] == "fitted").unwrap();
     assert!(fitted["objective"]["input_share"].as_f64().unwrap() > 0.3, "its log's error is added: {fitted}");
